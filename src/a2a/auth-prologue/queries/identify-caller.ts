@@ -1,0 +1,34 @@
+import { CommandBus, Query, QueryBus, QueryHandler } from '@nestjs/cqrs';
+import { Refusal } from '../../../platform/refusal.js';
+import { RecordRefusal } from '../../../substrate/audit/commands/record-refusal.js';
+import { missingScope, type Scope, type TenantPrincipal } from '../../../substrate/identity/model/principal.js';
+import { Authenticate } from '../../../substrate/identity/queries/authenticate.js';
+
+/** The first half of the prologue: a caller that belongs to a tenant, and has at least one of these scopes. */
+export class IdentifyCaller extends Query<TenantPrincipal> {
+  constructor(
+    readonly headers: Authenticate['headers'],
+    readonly anyOf: [Scope, ...Scope[]],
+  ) {
+    super();
+  }
+}
+
+@QueryHandler(IdentifyCaller)
+export class IdentifyCallerHandler {
+  constructor(
+    private readonly queries: QueryBus,
+    private readonly commands: CommandBus,
+  ) {}
+
+  async execute({ headers, anyOf }: IdentifyCaller): Promise<TenantPrincipal> {
+    const principal = await this.queries.execute(new Authenticate(headers));
+    if (principal.kind === 'operator') {
+      throw new Refusal('forbidden', "The operator's token is for the admin API. A2A takes a client's token");
+    }
+    if (anyOf.some((scope) => principal.scopes.includes(scope))) return principal;
+    const refusal = missingScope(anyOf[0]);
+    await this.commands.execute(new RecordRefusal(principal, refusal));
+    throw refusal;
+  }
+}

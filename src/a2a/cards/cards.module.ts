@@ -1,0 +1,7 @@
+import { Module } from '@nestjs/common';
+import { CardsController } from './cards.controller.js';
+import { SetWellKnownHandler } from './commands/set-well-known.js';
+import { FindWellKnownHandler } from './queries/find-well-known.js';
+
+@Module({ controllers: [CardsController], providers: [SetWellKnownHandler, FindWellKnownHandler] })
+export class CardsModule {}

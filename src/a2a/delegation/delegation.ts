@@ -1,0 +1,176 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { A2A_ERROR_CODE } from '@a2a-js/sdk/errors';
+import type { Limits } from '../../platform/config/settings.js';
+import { onAbort, withDeadline } from '../../platform/time.js';
+import type { CallStatus, StopReason } from '../../sdk/index.js';
+import type { ToolCall, ToolOutcome } from '../../substrate/tools/model/tool.js';
+import { DEFAULT_TIMEOUT_MS } from '../peer-registry/model/peer.dto.js';
+import { PeerFailure } from '../wire/peer-failure.js';
+import type { Exchange } from './exchange.js';
+import { asPeerFailure, type PeerHttp } from './peer-http.js';
+import { resultOf } from './result.js';
+
+/** A resend is the same message under the same id, which a peer that deduplicates takes once. */
+const RESEND_DELAYS_MS = [200, 600, 1500];
+const FIRST_POLL_MS = 25;
+const MAX_POLL_MS = 2000;
+const LOOK_TIMEOUT_MS = 5000;
+
+/** A send that is under way gets this long to name its task, so that the task can be canceled. */
+const NAMING_GRACE_MS = 1000;
+
+/** Carries one call to a peer to its result: what to retry, when to give up, and when to call the work off. */
+export class Delegation {
+  private readonly deadline: number;
+  private readonly timedOut: PeerFailure;
+
+  constructor(
+    private readonly call: ToolCall,
+    private readonly exchange: Exchange,
+    private readonly http: PeerHttp,
+    private readonly limits: Limits,
+  ) {
+    const ownMs = exchange.request.timeoutMs ?? http.peer.spec.timeoutMs ?? DEFAULT_TIMEOUT_MS;
+    const timeoutMs = Math.min(ownMs, call.asked.wallClockMs ?? Infinity);
+    this.deadline = call.startedAt + timeoutMs;
+    this.timedOut = new PeerFailure('timeout', `The peer did not finish within ${timeoutMs} ms`);
+  }
+
+  async pursue(resumed: boolean): Promise<ToolOutcome> {
+    const { call, exchange, deadline } = this;
+    if (Date.now() >= deadline) return (await this.look()) ?? this.fail(this.timedOut);
+    try {
+      await withDeadline({ deadline, reason: this.timedOut, outer: call.signal }, async (signal) => {
+        if (!exchange.notebook.opened) await this.deliver(signal, resumed);
+        await this.follow(signal);
+      });
+      return this.finish();
+    } catch (error) {
+      if (!call.signal.aborted) return this.fail(error);
+      const outcome = isHandOver(call.signal) ? undefined : await this.abandon();
+      if (!outcome) throw error;
+      return outcome;
+    }
+  }
+
+  /** An answer that is there by now counts, even if we are looking after the deadline. */
+  async look(): Promise<ToolOutcome | undefined> {
+    const { exchange } = this;
+    if (!exchange.notebook.opened) return undefined;
+    const reason = new PeerFailure('unreachable', 'No answer', { transient: true });
+    try {
+      await withDeadline({ deadline: Date.now() + LOOK_TIMEOUT_MS, reason, outer: this.call.signal }, (signal) =>
+        exchange.read(signal),
+      );
+      if (exchange.isOver) return this.finish();
+    } catch (error) {
+      if (!isTransient(error)) return this.fail(error);
+    }
+    return Date.now() >= this.deadline ? this.fail(this.timedOut) : undefined;
+  }
+
+  async abandon(): Promise<ToolOutcome | undefined> {
+    if (!(await this.exchange.cancel())) return undefined;
+    return { result: this.result({ status: 'canceled', reason: 'The session ended before the call did' }) };
+  }
+
+  private async deliver(signal: AbortSignal, resumed: boolean): Promise<void> {
+    const { exchange } = this;
+    for (let attempt = 0; ; attempt++) {
+      try {
+        return await this.sendOnce(signal);
+      } catch (error) {
+        signal.throwIfAborted();
+        if (exchange.notebook.opened && isTransient(error)) return;
+        // The task no longer takes an answer, so an earlier try of ours got through.
+        const isRepeat = (resumed || attempt > 0) && exchange.request.taskId !== undefined;
+        if (isRepeat && asPeerFailure(error)?.about.code === A2A_ERROR_CODE.UNSUPPORTED_OPERATION)
+          return exchange.open();
+        const delay = RESEND_DELAYS_MS[attempt];
+        if (delay === undefined || asPeerFailure(error)?.status !== 'unreachable' || !isTransient(error)) throw error;
+        await pause(delay, signal);
+      }
+    }
+  }
+
+  private async sendOnce(signal: AbortSignal): Promise<void> {
+    const sending = new AbortController();
+    let giveUpAt: number | undefined;
+    let timer: NodeJS.Timeout | undefined;
+    const stopWhenNamed = () => {
+      giveUpAt ??= Date.now() + NAMING_GRACE_MS;
+      const waits = this.exchange.awaitingTask && !isHandOver(signal) && Date.now() < giveUpAt;
+      if (waits) timer = setTimeout(stopWhenNamed, FIRST_POLL_MS);
+      else sending.abort(signal.reason);
+    };
+    const stopListening = onAbort(signal, stopWhenNamed);
+    try {
+      await this.exchange.send(sending.signal, this.untilDeadline());
+    } finally {
+      stopListening();
+      clearTimeout(timer);
+    }
+  }
+
+  private async follow(signal: AbortSignal): Promise<void> {
+    const { exchange } = this;
+    for (let delay = FIRST_POLL_MS; !exchange.isOver; delay = Math.min(delay * 1.5, MAX_POLL_MS)) {
+      await pause(delay, signal);
+      try {
+        await exchange.read(signal);
+        if (!exchange.isOver && exchange.task.callStatus === 'pending') await this.listen(signal);
+      } catch (error) {
+        if (!isTransient(error)) throw error;
+      }
+    }
+  }
+
+  /** A subscription is refused when the task has just ended, among other reasons. The next read settles it. */
+  private async listen(signal: AbortSignal): Promise<void> {
+    try {
+      await this.exchange.subscribe(signal, this.untilDeadline());
+    } catch (error) {
+      if (asPeerFailure(error)?.status !== 'failed') throw error;
+    }
+  }
+
+  /** For egress, whose own timer must not fire before ours. */
+  private untilDeadline(): number {
+    return this.deadline - Date.now() + 2 * NAMING_GRACE_MS;
+  }
+
+  private finish(): ToolOutcome {
+    const { callStatus, id } = this.exchange.task;
+    const status = callStatus === 'pending' ? 'failed' : callStatus;
+    const isOpen = status === 'input_required' || status === 'auth_required';
+    return { result: this.result({ status }), leftOpen: isOpen ? id : undefined };
+  }
+
+  private async fail(error: unknown): Promise<ToolOutcome> {
+    const failure = asPeerFailure(error);
+    if (!failure) throw error;
+    const { exchange } = this;
+    const { status, message: reason } = failure;
+    const isLost = failure.about.code === A2A_ERROR_CODE.TASK_NOT_FOUND;
+    // An answer that was never taken leaves its task waiting, and the agent may try again.
+    const stillWaits = !exchange.notebook.opened && status !== 'timeout' && !isLost;
+    if (!stillWaits && !isLost) await exchange.cancel();
+    return { result: this.result({ status, reason }), leftOpen: stillWaits ? exchange.request.taskId : undefined };
+  }
+
+  private result(ending: { status: CallStatus; reason?: string }) {
+    return resultOf(this.exchange.task, ending, this.http.redactor, this.limits);
+  }
+}
+
+function isTransient(error: unknown): boolean {
+  return asPeerFailure(error)?.about.transient ?? false;
+}
+
+function isHandOver(signal: AbortSignal): boolean {
+  return (signal.reason as Partial<StopReason> | undefined)?.code === 'hand-over';
+}
+
+async function pause(ms: number, signal: AbortSignal): Promise<void> {
+  await sleep(ms, undefined, { signal }).catch(() => signal.throwIfAborted());
+}

@@ -1,0 +1,133 @@
+import { A2A_ERROR_CODE } from '@a2a-js/sdk/errors';
+import { unlessAborted, withDeadline } from '../../platform/time.js';
+import type { ToolCall } from '../../substrate/tools/model/tool.js';
+import { PeerFailure } from '../wire/peer-failure.js';
+import type { PeerFrame } from '../wire/peer-replies.js';
+import { Notebook } from './notebook.js';
+import type { PeerClient, PeerMethod } from './peer-client.js';
+import { asPeerFailure } from './peer-http.js';
+import { RemoteTask } from './remote-task.js';
+import { type DelegationRequest, messageFor } from './request.js';
+import { asText } from './result.js';
+
+const READ_TIMEOUT_MS = 30_000;
+const CANCEL_TIMEOUT_MS = 3000;
+
+/** Some peers still show the old question for a moment after taking its answer. */
+const STALE_QUESTION_MS = 2000;
+
+/** The A2A requests of one delegation, and what they have shown of the peer's task. */
+export class Exchange {
+  readonly request: DelegationRequest;
+  readonly task: RemoteTask;
+  readonly notebook: Notebook;
+  /** The message may have reached the peer, though no reply has named its task yet. */
+  awaitingTask = false;
+  private questionIsStaleUntil = 0;
+
+  constructor(
+    private readonly call: ToolCall,
+    private readonly connect: () => Promise<PeerClient>,
+    private readonly onOpened: () => void,
+  ) {
+    this.request = call.request as unknown as DelegationRequest;
+    this.notebook = new Notebook(call);
+    const { opened } = this.notebook;
+    this.task = new RemoteTask(
+      opened?.taskId ?? this.request.taskId,
+      opened?.contextId ?? (this.request.taskId && this.request.contextId),
+    );
+  }
+
+  get isOver(): boolean {
+    const status = this.task.callStatus;
+    if (status !== 'input_required' && status !== 'auth_required') return status !== 'pending';
+    const isSameQuestion =
+      (this.request.question ?? '') === '' || asText(this.task.status.parts).startsWith(this.request.question ?? '');
+    return !isSameQuestion || Date.now() >= this.questionIsStaleUntil;
+  }
+
+  /** Never a blocking send, which would leave us without the task's id when the deadline came. */
+  async send(signal: AbortSignal, timeoutMs: number): Promise<void> {
+    const client = await unlessAborted(this.connect(), signal);
+    const { streaming } = client.endpoint;
+    const configuration = streaming ? undefined : { returnImmediately: true };
+    const params = { message: messageFor(this.request, this.call), configuration };
+    if (this.request.taskId !== undefined) this.questionIsStaleUntil = Infinity;
+    this.awaitingTask = this.request.taskId === undefined;
+    try {
+      for await (const frame of client.call(
+        streaming ? 'SendStreamingMessage' : 'SendMessage',
+        params,
+        signal,
+        timeoutMs,
+      )) {
+        this.task.absorb(frame);
+        if (!this.notebook.opened && frame.kind === 'message') return this.task.completeWithMessage();
+        if (!this.notebook.opened) await this.open();
+        if (this.take(frame)) return;
+      }
+    } finally {
+      this.awaitingTask = false;
+    }
+    if (!this.notebook.opened)
+      throw new PeerFailure('unreachable', 'The peer hung up without naming a task', { transient: true });
+  }
+
+  /** Takes it that the peer has our message. */
+  async open(): Promise<void> {
+    if (this.task.id === undefined) return;
+    this.awaitingTask = false;
+    this.questionIsStaleUntil = Math.min(this.questionIsStaleUntil, Date.now() + STALE_QUESTION_MS);
+    await this.notebook.noteOpened({ taskId: this.task.id, contextId: this.task.contextId });
+    this.onOpened();
+  }
+
+  async read(signal: AbortSignal): Promise<void> {
+    await this.ask('GetTask', signal, READ_TIMEOUT_MS);
+  }
+
+  /** Returns when the task is over or the stream ends; at once, if the peer does not stream. */
+  async subscribe(signal: AbortSignal, timeoutMs: number): Promise<void> {
+    if (!(await unlessAborted(this.connect(), signal)).endpoint.streaming) return;
+    const sawSnapshot = await this.ask('SubscribeToTask', signal, timeoutMs);
+    // Without an opening snapshot, chunks may have fallen between our last read and the stream.
+    if (!sawSnapshot && this.isOver) await this.read(signal);
+  }
+
+  /** False if the peer may not have heard. */
+  async cancel(): Promise<boolean> {
+    if (this.task.id === undefined) return true;
+    const reason = new PeerFailure('unreachable', 'No answer', { transient: true });
+    return withDeadline({ deadline: Date.now() + CANCEL_TIMEOUT_MS, reason }, async (signal) => {
+      try {
+        await this.ask('CancelTask', signal, CANCEL_TIMEOUT_MS);
+      } catch (error) {
+        const failure = asPeerFailure(error);
+        // It ended by itself, and may say what it spent.
+        if (failure?.about.code === A2A_ERROR_CODE.TASK_NOT_CANCELABLE) await this.read(signal).catch(() => undefined);
+        return failure !== undefined && !failure.about.transient;
+      }
+      return true;
+    });
+  }
+
+  private async ask(method: PeerMethod, signal: AbortSignal, timeoutMs: number): Promise<boolean> {
+    const client = await unlessAborted(this.connect(), signal);
+    let sawSnapshot = false;
+    for await (const frame of client.call(method, { id: this.task.id }, signal, timeoutMs)) {
+      sawSnapshot ||= frame.kind === 'task';
+      this.task.absorb(frame);
+      if (this.take(frame)) break;
+    }
+    return sawSnapshot;
+  }
+
+  /** Whether the frame, already absorbed, ends the wait. */
+  private take({ kind }: PeerFrame): boolean {
+    if (kind === 'artifact' || kind === 'message') return false;
+    if (kind === 'status' || this.task.callStatus === 'pending') this.questionIsStaleUntil = 0;
+    if (this.task.callStatus === 'pending') this.notebook.noteProgress(this.task);
+    return this.isOver;
+  }
+}

@@ -1,0 +1,52 @@
+import type { Json } from '../../sdk/index.js';
+import type { ToolCall } from '../../substrate/tools/model/tool.js';
+import { clipText } from './clip.js';
+import type { RemoteTask } from './remote-task.js';
+import { asText } from './result.js';
+
+const OPENED = 'a2a.task_opened';
+const PROGRESS = 'a2a.progress';
+
+const MAX_PROGRESS_NOTES = 200;
+const MAX_PROGRESS_BYTES = 1024;
+
+interface Opened {
+  taskId: string;
+  contextId?: string;
+}
+
+/** The extension events of one delegation: which task the peer opened, and a bounded record of its progress. */
+export class Notebook {
+  /** Set once the peer has taken our message. From then on it is followed, and never sent again. */
+  opened: Opened | undefined;
+  private progressCount: number;
+  private lastProgress: string | undefined;
+
+  constructor(private readonly call: Pick<ToolCall, 'notes' | 'note'>) {
+    const progress = call.notes.filter(({ kind }) => kind === PROGRESS);
+    this.opened = call.notes.find(({ kind }) => kind === OPENED)?.note as Opened | undefined;
+    this.progressCount = progress.length;
+    this.lastProgress = JSON.stringify(progress.at(-1)?.note);
+  }
+
+  noteOpened(opened: Opened): Promise<void> {
+    this.opened = opened;
+    return this.call.note(OPENED, opened as unknown as Json);
+  }
+
+  /** It does not wait for the commit: nothing depends on a progress note. */
+  noteProgress({ status }: RemoteTask): void {
+    if (this.progressCount >= MAX_PROGRESS_NOTES) return;
+    const said = asText(status.parts);
+    const text = clipText(said, MAX_PROGRESS_BYTES);
+    const note = {
+      state: status.state,
+      ...(text && { text }),
+      ...(text !== said && { droppedBytes: Buffer.byteLength(said) - Buffer.byteLength(text) }),
+    };
+    const serialised = JSON.stringify(note);
+    if (serialised === this.lastProgress) return;
+    this.lastProgress = serialised;
+    void this.call.note(PROGRESS, ++this.progressCount < MAX_PROGRESS_NOTES ? note : { ...note, lastNoted: true });
+  }
+}

@@ -1,0 +1,83 @@
+import { Injectable } from '@nestjs/common';
+import { CommandBus, QueryBus } from '@nestjs/cqrs';
+import { Settings } from '../../platform/config/settings.js';
+import type { Queryable } from '../../platform/database/database.js';
+import { retryThroughOutages } from '../../platform/database/outage.js';
+import { throughJson } from '../../platform/json.js';
+import { Lifecycle } from '../../platform/lifecycle.js';
+import type { Json } from '../../sdk/index.js';
+import { findRow } from '../../substrate/admin/collection.js';
+import { type CallRecord, emptyResult } from '../../substrate/sessions/model/calls.js';
+import {
+  type CallSite,
+  type LiveToolCall,
+  ProvidesTools,
+  type ToolCall,
+  type ToolNamespace,
+  type ToolOutcome,
+} from '../../substrate/tools/model/tool.js';
+import { Peer } from '../peer-registry/model/peer.entity.js';
+import { FindPeer } from '../peer-registry/queries/find-peer.js';
+import { Delegation } from './delegation.js';
+import { Exchange } from './exchange.js';
+import { PeerCards } from './peer-cards.js';
+import { PeerClient } from './peer-client.js';
+import { PeerHttp } from './peer-http.js';
+import { prepareRequest } from './request.js';
+
+/** Each peer of a tenant, as the tool `a2a:<peer>`. */
+@Injectable()
+@ProvidesTools('a2a')
+export class PeerTools implements ToolNamespace {
+  constructor(
+    private readonly commands: CommandBus,
+    private readonly queries: QueryBus,
+    private readonly cards: PeerCards,
+    private readonly lifecycle: Lifecycle,
+    private readonly settings: Settings,
+  ) {}
+
+  async exists({ manager }: Queryable, tenantId: string, target: string): Promise<boolean> {
+    return (await findRow(manager, Peer, tenantId, target)) !== null;
+  }
+
+  prepare(args: unknown, site: CallSite, earlier: CallRecord[]) {
+    const request = prepareRequest(args, site, earlier);
+    return { request: throughJson(request) as unknown as Json, continues: request.taskId };
+  }
+
+  call(call: LiveToolCall): Promise<ToolOutcome> {
+    return this.through(
+      call,
+      (delegation) => delegation.pursue(call.resumed),
+      () => call.allowParking(),
+    );
+  }
+
+  look(call: ToolCall): Promise<ToolOutcome | undefined> {
+    return this.through(call, (delegation) => delegation.look());
+  }
+
+  abandon(call: ToolCall): Promise<ToolOutcome | undefined> {
+    return this.through(call, (delegation) => delegation.abandon());
+  }
+
+  private async through<T>(
+    call: ToolCall,
+    act: (delegation: Delegation) => Promise<T>,
+    onOpened = (): void => undefined,
+  ): Promise<T | ToolOutcome> {
+    const { tenantId, target } = call.site;
+    const { limits } = this.settings;
+    const peer = await retryThroughOutages(
+      () => this.queries.execute(new FindPeer(tenantId, target)),
+      this.lifecycle.closing,
+    );
+    if (!peer) return { result: emptyResult('refused', `The peer ${target} has been deleted`) };
+
+    const http = new PeerHttp(this.commands, peer, limits);
+    const exchange = new Exchange(call, async () => new PeerClient(http, await this.cards.interfaceOf(http)), onOpened);
+    if (exchange.notebook.opened) onOpened();
+    return act(new Delegation(call, exchange, http, limits));
+  }
+}

@@ -1,0 +1,76 @@
+import { v5 as namedUuid } from 'uuid';
+import { z } from 'zod';
+import { invalid, messageOf, violationsOf } from '../../platform/refusal.js';
+import type { CallRecord } from '../../substrate/sessions/model/calls.js';
+import { storeContent, type StoredPart } from '../../substrate/sessions/model/content.js';
+import type { CallSite } from '../../substrate/tools/model/tool.js';
+import { MAX_TIMEOUT_MS } from '../peer-registry/model/peer.dto.js';
+import { budgetMetadata } from '../wire/federation.js';
+import { toWirePart } from '../wire/parts.js';
+import type { WireMessage } from '../wire/shapes.js';
+
+/** What is journaled before anything is sent. The message is built from it alone, so a resend is the same message. */
+export interface DelegationRequest {
+  messageId: string;
+  parts: StoredPart[];
+  taskId?: string;
+  contextId?: string;
+  skill?: string;
+  timeoutMs?: number;
+  /** The question that this message answers, if this session heard it. */
+  question?: string;
+}
+
+const ARGUMENTS = z.strictObject({
+  message: z.unknown().transform((content, context) => {
+    try {
+      const parts = storeContent(content);
+      if (parts.length === 0) context.addIssue('must have at least one part');
+      return parts;
+    } catch (error) {
+      context.addIssue(messageOf(error));
+      return z.NEVER;
+    }
+  }),
+  taskId: z.string().min(1).max(1024).optional(),
+  contextId: z.string().min(1).max(1024).optional(),
+  skill: z.string().min(1).max(1024).optional(),
+  timeoutMs: z.number().positive().max(MAX_TIMEOUT_MS).optional(),
+});
+
+/** Internal ids go into it, so two callers never share a context at a peer, and the peer learns none of them. */
+function derivedContext({ tenantId, callerId, agent }: CallSite, contextId: string): string {
+  return namedUuid(Buffer.from(`${callerId}/${agent}/${contextId}`), tenantId);
+}
+
+export function prepareRequest(args: unknown, site: CallSite, earlier: CallRecord[]): DelegationRequest {
+  const parsed = ARGUMENTS.safeParse(args);
+  if (!parsed.success) throw invalid(violationsOf(parsed.error));
+  const { message: parts, taskId, contextId: chosen, skill, timeoutMs } = parsed.data;
+  const request = { messageId: site.idempotencyKey, parts, skill, timeoutMs };
+  const results = earlier.flatMap(({ result }) => (result ? [result] : []));
+
+  if (taskId !== undefined) {
+    // For a task of another session we name no context, and the peer takes it from the task.
+    const asked = results.findLast((result) => result.taskId === taskId);
+    return { ...request, taskId, contextId: asked?.contextId, question: asked?.prompt };
+  }
+  const own = derivedContext(site, site.contextId);
+  const isPeers = chosen === own || results.some((result) => result.contextId === chosen);
+  return { ...request, contextId: chosen === undefined ? own : isPeers ? chosen : derivedContext(site, chosen) };
+}
+
+export function messageFor(
+  { messageId, parts, taskId, contextId, skill }: DelegationRequest,
+  { allowance }: CallRecord,
+): WireMessage {
+  const metadata = { ...(skill !== undefined && { skill }), ...(taskId === undefined && budgetMetadata(allowance)) };
+  return {
+    messageId,
+    role: 'ROLE_USER',
+    parts: parts.map(toWirePart),
+    taskId,
+    contextId,
+    metadata: Object.keys(metadata).length > 0 ? metadata : undefined,
+  };
+}

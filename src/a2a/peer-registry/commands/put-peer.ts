@@ -1,0 +1,30 @@
+import { CommandBus, CommandHandler } from '@nestjs/cqrs';
+import { Egress } from '../../../platform/egress/egress.js';
+import { type Collection, findRow, PutRow } from '../../../substrate/admin/collection.js';
+import { vetTenantUrls } from '../../../substrate/admin/vet-urls.js';
+import { BindCredential } from '../../../substrate/credentials/commands/bind-credential.js';
+import { PeerDto } from '../model/peer.dto.js';
+import { Peer } from '../model/peer.entity.js';
+
+/** It does not contact the peer, which need not be up yet. */
+export class PutPeer extends PutRow<Peer, PeerDto> {}
+
+export const PEERS: Collection<Peer, PeerDto> = { name: 'peers', entity: Peer, body: PeerDto, put: PutPeer };
+
+@CommandHandler(PutPeer)
+export class PutPeerHandler {
+  constructor(
+    private readonly commands: CommandBus,
+    private readonly egress: Egress,
+  ) {}
+
+  async execute({ change, tenantId, name, body: spec }: PutPeer) {
+    const { cardUrl, endpoint, credential } = spec;
+    vetTenantUrls(this.egress, change, { cardUrl, endpoint });
+    if (credential !== undefined) {
+      const use = { field: 'credential', name: credential, url: new URL(endpoint ?? cardUrl) };
+      await this.commands.execute(new BindCredential(change, tenantId, use));
+    }
+    return change.save(Peer, await findRow(change.manager, Peer, tenantId, name), { tenantId, name, spec });
+  }
+}

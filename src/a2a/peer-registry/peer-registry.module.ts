@@ -1,0 +1,13 @@
+import { Module } from '@nestjs/common';
+import { TypeOrmModule } from '@nestjs/typeorm';
+import { collectionController } from '../../substrate/admin/collection.controller.js';
+import { PEERS, PutPeerHandler } from './commands/put-peer.js';
+import { Peer } from './model/peer.entity.js';
+import { FindPeerHandler } from './queries/find-peer.js';
+
+@Module({
+  imports: [TypeOrmModule.forFeature([Peer])],
+  controllers: [collectionController(PEERS)],
+  providers: [PutPeerHandler, FindPeerHandler],
+})
+export class PeerRegistryModule {}

@@ -1,0 +1,13 @@
+import type { Scope } from '../../substrate/sessions/model/scope.js';
+import type { Admission } from '../auth-prologue/model/admission.js';
+
+/** One A2A request, whatever binding it came by. */
+export interface TaskCall extends Admission {
+  /** Its signal aborts when a method must stop waiting: the caller has left, or may no longer see the answer. */
+  attendance: { readonly signal: AbortSignal };
+}
+
+/** A caller sees only its own tasks, and only through the agent that has them. */
+export function scopeOf({ principal, agent }: Admission): Scope {
+  return { tenantId: principal.tenant.id, callerId: principal.id, agent: agent.name };
+}

@@ -1,0 +1,122 @@
+import {
+  PushNotificationNotSupportedError,
+  TaskNotCancelableError,
+  UnsupportedOperationError,
+} from '@a2a-js/sdk/errors';
+import { Injectable } from '@nestjs/common';
+import { CommandBus, QueryBus } from '@nestjs/cqrs';
+import { Refusal } from '../../platform/refusal.js';
+import { actorOf } from '../../substrate/identity/model/principal.js';
+import { AnswerSession } from '../../substrate/sessions/commands/answer-session.js';
+import { CancelSession } from '../../substrate/sessions/commands/cancel-session.js';
+import { StartSession } from '../../substrate/sessions/commands/start-session.js';
+import type { Message } from '../../substrate/sessions/model/content.js';
+import { isAtRest, isTerminal, type Session } from '../../substrate/sessions/model/session.js';
+import { FollowSession } from '../../substrate/sessions/queries/follow-session.js';
+import { GetSession } from '../../substrate/sessions/queries/get-session.js';
+import { ListSessions, parseCursor } from '../../substrate/sessions/queries/list-sessions.js';
+import { splitMetadata } from '../wire/federation.js';
+import type { Params } from '../wire/requests.js';
+import type { WireFrame, WireMessage, WireTask, WireTaskPage } from '../wire/shapes.js';
+import { sessionStatesOf } from '../wire/states.js';
+import { framesAfter, replyOf, taskOf } from '../wire/task-view.js';
+import { scopeOf, type TaskCall } from './task-call.js';
+
+const DEFAULT_PAGE_SIZE = 50;
+
+/** A2A's task methods, as session commands and queries. */
+@Injectable()
+export class Tasks {
+  constructor(
+    private readonly commands: CommandBus,
+    private readonly queries: QueryBus,
+  ) {}
+
+  async send(params: Params<'SendMessage'>, call: TaskCall): Promise<{ task: WireTask } | { message: WireMessage }> {
+    const { returnImmediately, historyLength } = params.configuration ?? {};
+    const session = await this.deliver(params, call, !returnImmediately);
+    if (!returnImmediately && !isAtRest(session)) {
+      const events = await this.queries.execute(new FollowSession(session, call.attendance.signal));
+      while (!isAtRest(session)) await events.next();
+      await events.return();
+    }
+    const message = returnImmediately ? undefined : replyOf(session);
+    return message ? { message } : { task: taskOf(session, historyLength) };
+  }
+
+  async *sendStreaming(params: Params<'SendStreamingMessage'>, call: TaskCall): AsyncGenerator<WireFrame> {
+    yield* this.stream(await this.deliver(params, call, false), call, isAtRest, params.configuration?.historyLength);
+  }
+
+  async *subscribe({ id }: Params<'SubscribeToTask'>, call: TaskCall): AsyncGenerator<WireFrame> {
+    const session = await this.queries.execute(new GetSession({ ...scopeOf(call), id }));
+    if (isTerminal(session)) throw new UnsupportedOperationError('The task has ended; read it with GetTask');
+    yield* this.stream(session, call, isTerminal);
+  }
+
+  async get({ id, historyLength }: Params<'GetTask'>, call: TaskCall): Promise<WireTask> {
+    return taskOf(await this.queries.execute(new GetSession({ ...scopeOf(call), id })), historyLength);
+  }
+
+  async list(params: Params<'ListTasks'>, call: TaskCall): Promise<WireTaskPage> {
+    const { contextId, status, pageSize = DEFAULT_PAGE_SIZE, pageToken, includeArtifacts = false } = params;
+    const states = status && status !== 'TASK_STATE_UNSPECIFIED' ? sessionStatesOf(status) : undefined;
+    const filter = { ...scopeOf(call), contextId, states, changedSince: params.statusTimestampAfter };
+    const after = pageToken ? parseCursor(pageToken, 'pageToken') : undefined;
+    const page = await this.queries.execute(
+      new ListSessions(filter, { size: pageSize, after, withArtifacts: includeArtifacts }),
+    );
+    const tasks = page.sessions.map((session) => taskOf(session, params.historyLength));
+    return {
+      tasks: includeArtifacts ? tasks.map((task) => ({ ...task, artifacts: task.artifacts ?? [] })) : tasks,
+      nextPageToken: page.nextCursor ?? '',
+      pageSize,
+      totalSize: page.total,
+    };
+  }
+
+  async cancel({ id }: Params<'CancelTask'>, call: TaskCall): Promise<WireTask> {
+    try {
+      return taskOf(await this.commands.execute(new CancelSession({ ...scopeOf(call), id }, actorOf(call.principal))));
+    } catch (error) {
+      throw error instanceof Refusal && error.code === 'conflict' ? new TaskNotCancelableError(error.message) : error;
+    }
+  }
+
+  private deliver(
+    { message, configuration }: Params<'SendMessage'>,
+    call: TaskCall,
+    awaitsEnd: boolean,
+  ): Promise<Session> {
+    if (configuration?.taskPushNotificationConfig) throw new PushNotificationNotSupportedError();
+    const { messageId: id, contextId, taskId, parts, extensions, referenceTaskIds: references } = message;
+    const { budget, rest: metadata } = splitMetadata(message.metadata);
+    const goal: Message = { id, parts, metadata, extensions, references };
+    const { principal, agent } = call;
+    const caller = actorOf(principal);
+    return taskId === undefined
+      ? this.commands.execute(
+          new StartSession({ tenant: principal.tenant, agent, caller, goal, contextId, budget, awaitsEnd }),
+        )
+      : this.commands.execute(
+          new AnswerSession({ ...scopeOf(call), id: taskId }, { by: caller, message: goal, contextId }),
+        );
+  }
+
+  /** The frames continue from the very event that the snapshot ends on, so there is no gap and no repeat. */
+  private async *stream(
+    session: Session,
+    call: TaskCall,
+    isDone: (session: Session) => boolean,
+    historyLength?: number,
+  ) {
+    yield { task: taskOf(session, historyLength) };
+    if (isDone(session)) return;
+    const frameOf = framesAfter(session);
+    for await (const event of await this.queries.execute(new FollowSession(session, call.attendance.signal))) {
+      const frame = frameOf(event);
+      if (frame) yield frame;
+      if (isDone(session)) return;
+    }
+  }
+}

@@ -1,0 +1,131 @@
+import { TaskState } from '@a2a-js/sdk';
+import { isRecord } from '../../platform/json.js';
+import type { Json, JsonObject } from '../../sdk/index.js';
+import type { StoredPart } from '../../substrate/sessions/model/content.js';
+import { fromWirePart, isBase64 } from './parts.js';
+import { invalidResponse } from './peer-failure.js';
+import { TASK_STATE_NAMES, type TaskStateName } from './states.js';
+
+// Reads any reply whose meaning is plain: either version's shapes, proto field names, and missing ids or wrappers.
+
+type Fields = Record<string, unknown>;
+
+export interface PeerArtifact {
+  id: string;
+  parts: StoredPart[];
+}
+
+interface Common {
+  taskId?: string;
+  contextId?: string;
+  metadata?: JsonObject;
+}
+
+export interface PeerStatus {
+  state: TaskStateName;
+  parts: StoredPart[];
+}
+
+export type PeerFrame = Common &
+  (
+    | { kind: 'task'; status: PeerStatus; artifacts: PeerArtifact[]; lastSaid: StoredPart[] }
+    | { kind: 'message'; parts: StoredPart[] }
+    | { kind: 'status'; status: PeerStatus }
+    | { kind: 'artifact'; artifact: PeerArtifact; append: boolean }
+  );
+
+/** Longer than the ids we take, because a peer's task is of no use without its id. */
+const MAX_ID_LENGTH = 1024;
+
+const WRAPPERS = ['task', 'message', 'msg', 'statusUpdate', 'status_update', 'artifactUpdate', 'artifact_update'];
+
+export function readFrame(reply: unknown): PeerFrame {
+  const outer = objectOf(reply, 'the result');
+  const isBare = outer.status !== undefined || outer.parts !== undefined || outer.artifact !== undefined;
+  const wrapper = isBare ? undefined : WRAPPERS.find((name) => isRecord(outer[name]));
+  const body = wrapper ? objectOf(outer[wrapper], wrapper) : outer;
+  const common: Common = {
+    taskId: idOf(body.taskId ?? body.task_id, 'taskId'),
+    contextId: idOf(body.contextId ?? body.context_id, 'contextId'),
+    metadata: isRecord(body.metadata) ? (body.metadata as JsonObject) : undefined,
+  };
+
+  if (isRecord(body.artifact))
+    return { ...common, kind: 'artifact', artifact: readArtifact(body.artifact), append: body.append === true };
+  if (!isRecord(body.status)) {
+    if (!Array.isArray(body.parts ?? body.content))
+      throw invalidResponse('the result is not a task, a message or an update');
+    return { ...common, kind: 'message', parts: readParts(body) };
+  }
+  const status = readStatus(body.status);
+  if (common.taskId !== undefined && body.id === undefined) return { ...common, kind: 'status', status };
+
+  const taskId = idOf(body.id, 'id');
+  if (taskId === undefined) throw invalidResponse('the task has no id');
+  const artifacts = listOf(body.artifacts, 'artifacts').map(readArtifact);
+  const last = listOf(body.history, 'history').at(-1);
+  const lastSaid = isRecord(last) && /^(role_)?agent$|^2$/i.test(String(last.role)) ? readParts(last) : [];
+  return { ...common, kind: 'task', taskId, status, artifacts, lastSaid };
+}
+
+function readStatus({ state = 0, message, update }: Fields): PeerStatus {
+  const spelt = typeof state === 'number' ? TaskState[state] : state;
+  const word =
+    typeof spelt === 'string' ? spelt.slice(0, 40).toUpperCase().replace('TASK_STATE_', '').replaceAll('-', '_') : '';
+  const name = `TASK_STATE_${word.replace('CANCELLED', 'CANCELED').replace('UNKNOWN', 'UNSPECIFIED')}`;
+  const known = TASK_STATE_NAMES.find((candidate) => candidate === name);
+  if (!known) throw invalidResponse(`the state ${word || 'of the task'} is unknown`);
+  const said = message ?? update;
+  if (typeof said === 'string') return { state: known, parts: [{ text: said }] };
+  return { state: known, parts: isRecord(said) ? readParts(said) : [] };
+}
+
+function readArtifact(value: unknown): PeerArtifact {
+  const artifact = objectOf(value, 'an artifact');
+  const id = artifact.artifactId ?? artifact.artifact_id ?? artifact.name;
+  return { id: typeof id === 'string' ? id : '', parts: readParts(artifact) };
+}
+
+function readParts(holder: Fields): StoredPart[] {
+  return listOf(holder.parts ?? holder.content, 'parts').map((part) => readPart(objectOf(part, 'a part')));
+}
+
+function readPart(part: Fields): StoredPart {
+  const file = isRecord(part.file) ? part.file : {};
+  const text = stringOf(part.text, 'text');
+  const raw = stringOf(part.raw ?? file.bytes ?? file.fileWithBytes, 'raw');
+  const url = stringOf(part.url ?? file.uri ?? file.fileWithUri, 'url');
+  if (raw !== undefined && !isBase64(raw)) throw invalidResponse("a part's bytes are not base64");
+  if ((text ?? raw ?? url ?? part.data) === undefined) throw invalidResponse('a part has no content');
+  return fromWirePart({
+    text,
+    raw,
+    url,
+    data: part.data as Json,
+    filename: stringOf(part.filename ?? file.name, 'filename'),
+    mediaType: stringOf(part.mediaType ?? part.media_type ?? file.mimeType, 'mediaType'),
+    metadata: isRecord(part.metadata) ? (part.metadata as JsonObject) : undefined,
+  });
+}
+
+function objectOf(value: unknown, what: string): Fields {
+  if (!isRecord(value)) throw invalidResponse(`${what} is not an object`);
+  return value;
+}
+
+function listOf(value: unknown, what: string): unknown[] {
+  if (!Array.isArray(value ?? [])) throw invalidResponse(`${what} is not a list`);
+  return (value ?? []) as unknown[];
+}
+
+function stringOf(value: unknown, what: string): string | undefined {
+  if (value === undefined || value === null) return undefined;
+  if (typeof value !== 'string') throw invalidResponse(`${what} is not a string`);
+  return value;
+}
+
+function idOf(value: unknown, what: string): string | undefined {
+  const id = stringOf(value, what);
+  if (id && id.length > MAX_ID_LENGTH) throw invalidResponse(`${what} is longer than ${MAX_ID_LENGTH} characters`);
+  return id || undefined;
+}

@@ -1,0 +1,108 @@
+import { Role, TaskState } from '@a2a-js/sdk';
+import { z } from 'zod';
+import type { Limits } from '../../platform/config/settings.js';
+import { invalid, violationsOf } from '../../platform/refusal.js';
+import type { Json } from '../../sdk/index.js';
+import { idProblem, tooManyParts } from '../../substrate/sessions/model/intake.js';
+import { fromWirePart, isBase64 } from './parts.js';
+import { boolean, enumeration, int32, message, repeated, string, struct, timestamp } from './proto-json.js';
+import { TASK_STATE_NAMES } from './states.js';
+
+const MAX_LIST_ITEMS = 256;
+
+const strings = repeated(string, MAX_LIST_ITEMS, `has more items than the limit of ${MAX_LIST_ITEMS}`);
+const historyLength = int32(0).optional();
+
+const PART = message({
+  text: string.optional(),
+  raw: string.refine(isBase64, 'must be base64').optional(),
+  url: string.refine((url) => URL.canParse(url), 'must be an absolute URL').optional(),
+  data: z.custom<Json>().optional(),
+  filename: string.optional(),
+  mediaType: string.optional(),
+  metadata: struct.optional(),
+})
+  .refine(({ text, raw, url, data }) => {
+    const given = [text, raw, url].filter((content) => content !== undefined).length;
+    // Some serialisers write null for each member they leave out, `data` among them.
+    return given === 0 ? data !== undefined : given === 1 && (data ?? null) === null;
+  }, 'must have exactly one of text, raw, url and data')
+  .transform(fromWirePart);
+
+function schemasFor(limits: Limits) {
+  const anyId = string.check(({ value, issues }) => {
+    const problem = idProblem(value, limits);
+    if (problem) issues.push({ code: 'custom', message: problem, input: value });
+  });
+  const id = anyId.refine(Boolean, 'is required');
+  /** Proto3 cannot tell an empty string from none. */
+  const optionalId = anyId.transform((value) => value || undefined).optional();
+
+  const send = message({
+    message: message({
+      messageId: id,
+      contextId: optionalId,
+      taskId: optionalId,
+      role: enumeration(['ROLE_USER'], Role),
+      parts: repeated(PART, limits.messageParts, tooManyParts(limits)).refine(
+        (parts) => parts.length > 0,
+        'must have at least one part',
+      ),
+      metadata: struct.optional(),
+      extensions: strings.optional(),
+      referenceTaskIds: strings.optional(),
+    }),
+    configuration: message({
+      acceptedOutputModes: strings.optional(),
+      taskPushNotificationConfig: struct.optional(),
+      historyLength,
+      returnImmediately: boolean.optional(),
+    }).optional(),
+    metadata: struct.optional(),
+  });
+
+  return {
+    SendMessage: send,
+    SendStreamingMessage: send,
+    GetTask: message({ id, historyLength }),
+    ListTasks: message({
+      contextId: optionalId,
+      status: enumeration(TASK_STATE_NAMES, TaskState).optional(),
+      pageSize: int32(1, 100).optional(),
+      pageToken: string.optional(),
+      historyLength,
+      statusTimestampAfter: timestamp.optional(),
+      includeArtifacts: boolean.optional(),
+    }),
+    CancelTask: message({ id, metadata: struct.optional() }),
+    SubscribeToTask: message({ id }),
+    CreateTaskPushNotificationConfig: message({}),
+    GetTaskPushNotificationConfig: message({}),
+    ListTaskPushNotificationConfigs: message({}),
+    DeleteTaskPushNotificationConfig: message({}),
+    GetExtendedAgentCard: message({}),
+  };
+}
+
+type Schemas = ReturnType<typeof schemasFor>;
+export type Method = keyof Schemas;
+export type Params<M extends Method> = z.output<Schemas[M]>;
+
+/** The one validator of A2A requests. */
+export class RequestValidator {
+  private readonly schemas: Schemas;
+
+  constructor(limits: Limits) {
+    this.schemas = schemasFor(limits);
+  }
+
+  isMethod(name: string): name is Method {
+    return Object.hasOwn(this.schemas, name);
+  }
+
+  parse<M extends Method>(method: M, params: unknown): Params<M> {
+    const parsed = this.schemas[method].safeParse(params);
+    if (parsed.success) return parsed.data as Params<M>;
+    throw invalid(violationsOf(parsed.error).map(({ field, message }) => ({ field: field || 'params', message })));
+  }
+}

@@ -1,0 +1,81 @@
+import type { Message } from '../../substrate/sessions/model/content.js';
+import type { RecordedEvent } from '../../substrate/sessions/model/events.js';
+import { type Artifact, OUTPUT, type Session } from '../../substrate/sessions/model/session.js';
+import { runMetadata } from './federation.js';
+import { toWirePart } from './parts.js';
+import type { WireArtifact, WireFrame, WireMessage, WireStatus, WireTask } from './shapes.js';
+import { TASK_STATE_OF } from './states.js';
+
+function messageOf(session: Session, role: WireMessage['role'], message: Message): WireMessage {
+  return {
+    messageId: message.id,
+    contextId: session.contextId,
+    taskId: session.id,
+    role,
+    parts: message.parts.map(toWirePart),
+    metadata: message.metadata,
+    extensions: message.extensions,
+    referenceTaskIds: message.references,
+  };
+}
+
+function statusOf(session: Session): WireStatus {
+  return {
+    state: TASK_STATE_OF[session.state],
+    message: session.status && messageOf(session, 'ROLE_AGENT', session.status),
+    timestamp: new Date(session.stateAt).toISOString(),
+  };
+}
+
+function artifactOf({ id, name, parts }: Artifact): WireArtifact {
+  return { artifactId: id, name, parts: parts.map(toWirePart) };
+}
+
+/** `historyLength` unset gives the whole history, zero none, and a number the latest that many messages. */
+export function taskOf(session: Session, historyLength?: number): WireTask {
+  const shown = historyLength === 0 ? undefined : session.conversation.slice(-(historyLength ?? Infinity));
+  return {
+    id: session.id,
+    contextId: session.contextId,
+    status: statusOf(session),
+    artifacts: session.artifacts.size > 0 ? [...session.artifacts.values()].map(artifactOf) : undefined,
+    history: shown?.map(({ from, message }) =>
+      messageOf(session, from === 'caller' ? 'ROLE_USER' : 'ROLE_AGENT', message),
+    ),
+    metadata: runMetadata(session),
+  };
+}
+
+/** The Message that stands in for the task, if the agent ended with `run.reply`. It names a task only if one was shown. */
+export function replyOf(session: Session): WireMessage | undefined {
+  const output = session.outcome?.reply && session.artifacts.get(OUTPUT);
+  if (!output) return undefined;
+  const reply = messageOf(session, 'ROLE_AGENT', {
+    id: `${session.id}-reply`,
+    parts: output.parts,
+    metadata: runMetadata(session),
+  });
+  return session.conversation.length > 1 ? reply : { ...reply, taskId: undefined };
+}
+
+/** Turns the events that follow a snapshot of `session` into frames. Each must be folded into it first. */
+export function framesAfter(session: Session): (event: RecordedEvent) => WireFrame | undefined {
+  const ids = { taskId: session.id, contextId: session.contextId };
+  let [state, status] = [TASK_STATE_OF[session.state], session.status];
+  return (event) => {
+    if (event.type === 'artifact.emitted') {
+      const { append, last } = event.data;
+      return {
+        artifactUpdate: {
+          ...ids,
+          artifact: artifactOf(event.data),
+          append: append || undefined,
+          lastChunk: last || undefined,
+        },
+      };
+    }
+    if (state === TASK_STATE_OF[session.state] && status === session.status) return undefined;
+    [state, status] = [TASK_STATE_OF[session.state], session.status];
+    return { statusUpdate: { ...ids, status: statusOf(session), metadata: runMetadata(session) } };
+  };
+}

@@ -1,0 +1,42 @@
+import { Module } from '@nestjs/common';
+import { CqrsModule } from '@nestjs/cqrs';
+import { AuthPrologueModule } from './a2a/auth-prologue/auth-prologue.module.js';
+import { CardsModule } from './a2a/cards/cards.module.js';
+import { DelegationModule } from './a2a/delegation/delegation.module.js';
+import { PeerRegistryModule } from './a2a/peer-registry/peer-registry.module.js';
+import { TasksModule } from './a2a/tasks/tasks.module.js';
+import { ManifestModule } from './manifest/manifest.module.js';
+import { PlatformModule } from './platform/platform.module.js';
+import { AdminModule } from './substrate/admin/admin.module.js';
+import { AgentsModule } from './substrate/agents/agents.module.js';
+import { AuditModule } from './substrate/audit/audit.module.js';
+import { CredentialsModule } from './substrate/credentials/credentials.module.js';
+import { IdentityModule } from './substrate/identity/identity.module.js';
+import { JournalModule } from './substrate/journal/journal.module.js';
+import { RuntimeModule } from './substrate/runtime/runtime.module.js';
+import { SessionsModule } from './substrate/sessions/sessions.module.js';
+import { ToolsModule } from './substrate/tools/tools.module.js';
+
+@Module({
+  imports: [
+    // Express tries routes in order, so the busiest come first.
+    TasksModule,
+    CqrsModule.forRoot(),
+    PlatformModule,
+    JournalModule,
+    AdminModule,
+    AuditModule,
+    IdentityModule,
+    CredentialsModule,
+    AgentsModule,
+    ToolsModule,
+    RuntimeModule,
+    SessionsModule,
+    AuthPrologueModule,
+    CardsModule,
+    PeerRegistryModule,
+    DelegationModule,
+    ManifestModule,
+  ],
+})
+export class AppModule {}

@@ -1,0 +1,98 @@
+import { existsSync } from 'node:fs';
+import type { Server } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { NestFactory } from '@nestjs/core';
+import { CommandBus } from '@nestjs/cqrs';
+import type { NestExpressApplication } from '@nestjs/platform-express';
+import { AppModule } from '../app.module.js';
+import { ApplyFile } from '../manifest/commands/apply-file.js';
+import { adminToken, masterKey } from '../platform/config/secrets.js';
+import type { Settings } from '../platform/config/settings.js';
+import { loadSettings } from '../platform/config/settings.module.js';
+import { serveApiDocs } from '../platform/http/api-docs.js';
+import { Lifecycle } from '../platform/lifecycle.js';
+import { messageOf, Refusal } from '../platform/refusal.js';
+import { log } from '../platform/telemetry/log.js';
+import { RunStopped } from '../substrate/runtime/model/running-agent.js';
+import { NEST_OPTIONS } from './application.js';
+
+const DEFAULT_FILE = 'legation.yaml';
+
+/** Longer than a load balancer's idle timeout, so that the balancer is the one to close a connection. */
+const KEEP_ALIVE_MS = 75_000;
+const LAST_WORDS_MS = 1000;
+const SHUTDOWN_LIMIT_MS = 10_000;
+
+/** Resolves once the server is listening. */
+export async function serve({ config, apply }: { config?: string; apply: boolean }): Promise<void> {
+  const settings = await loadSettings();
+  adminToken(settings);
+  masterKey(settings);
+  surviveAgentFaults();
+
+  const app = await NestFactory.create<NestExpressApplication>(AppModule, { ...NEST_OPTIONS, bodyParser: false });
+  try {
+    app.disable('x-powered-by');
+    serveApiDocs(app, settings);
+    await app.init();
+    const file = config ?? (existsSync(DEFAULT_FILE) ? DEFAULT_FILE : undefined);
+    if (apply && file !== undefined)
+      log.info({ file, changes: await app.get(CommandBus).execute(new ApplyFile(file)) }, 'applied');
+    await listen(app, settings);
+    await app.get(Lifecycle).startServing();
+  } catch (error) {
+    await app.close();
+    throw error;
+  }
+
+  let stopping: Promise<void> | undefined;
+  for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => void (stopping ??= shutDown(app, settings)));
+  log.info({ url: settings.publicUrl, database: settings.databaseUrl ? 'postgres' : 'embedded' }, 'listening');
+}
+
+async function listen(app: NestExpressApplication, { host, port }: Settings): Promise<void> {
+  const server: Server = app.getHttpServer();
+  server.keepAliveTimeout = KEEP_ALIVE_MS;
+  await new Promise<void>((resolve, reject) =>
+    server.once('error', reject).listen({ host, port, backlog: 4096 }, resolve),
+  ).catch((error: unknown) => {
+    throw new Refusal('unavailable', `HOST and PORT: could not listen on ${host}:${port}: ${messageOf(error)}`);
+  });
+}
+
+/** Sessions are handed over first; then requests that wait on them get a moment to see another replica finish them. */
+async function shutDown(app: NestExpressApplication, { drainSeconds }: Settings): Promise<void> {
+  log.info('shutting down');
+  setTimeout(
+    () => {
+      log.error('shutdown did not finish in time; other replicas will recover what was left');
+      process.exit(1);
+    },
+    drainSeconds * 1000 + SHUTDOWN_LIMIT_MS,
+  );
+
+  const lifecycle = app.get(Lifecycle);
+  await Promise.all([lifecycle.startDraining(), sleep(lifecycle.hasCompany ? drainSeconds * 1000 : 0)]);
+  lifecycle.startClosing();
+
+  const server: Server = app.getHttpServer();
+  const sweeper = setInterval(() => server.closeIdleConnections(), 20);
+  await Promise.race([new Promise((resolve) => server.close(resolve)), sleep(LAST_WORDS_MS)]);
+  clearInterval(sweeper);
+  server.closeAllConnections();
+  await app.close();
+  // Agent code may have left timers or sockets of its own.
+  process.exit(0);
+}
+
+/** A promise that one agent forgot to await must not end everyone's sessions. An uncaught exception still does. */
+function surviveAgentFaults(): void {
+  process.on('unhandledRejection', (error) => {
+    if (!(error instanceof RunStopped)) log.error({ err: error }, 'a promise was rejected, and nothing awaited it');
+  });
+  process.on('uncaughtException', (error) => {
+    if (error instanceof RunStopped) return;
+    log.fatal({ err: error }, 'uncaught exception');
+    process.exit(1);
+  });
+}

@@ -1,0 +1,100 @@
+import { dirname, resolve } from 'node:path';
+import { Command, CommandBus, CommandHandler } from '@nestjs/cqrs';
+import type { AgentAddress } from '../../a2a/auth-prologue/model/admission.js';
+import { SetWellKnown } from '../../a2a/cards/commands/set-well-known.js';
+import { Changes } from '../../substrate/admin/change.js';
+import { BundleModule } from '../../substrate/agents/commands/bundle-module.js';
+import { AGENTS } from '../../substrate/agents/commands/publish-agent.js';
+import type { AgentDto } from '../../substrate/agents/model/agent.dto.js';
+import type { Bundle } from '../../substrate/agents/model/bundle.js';
+import { OPERATOR } from '../../substrate/identity/model/principal.js';
+import { SourceFile } from '../source-file.js';
+import { applyTenant, parseTenant, Problems, type TenantDeclaration } from '../tenant-declaration.js';
+
+export interface AppliedChange {
+  action: string;
+  /** Such as `acme/clients/partner`. */
+  row: string;
+}
+
+/** All of the file or none of it. Resolves to what changed. */
+export class ApplyFile extends Command<AppliedChange[]> {
+  constructor(readonly path: string) {
+    super();
+  }
+}
+
+interface Declaration {
+  tenants: TenantDeclaration[];
+  /** Null clears it; undefined leaves it as it is. */
+  wellKnown?: AgentAddress | null;
+}
+
+@CommandHandler(ApplyFile)
+export class ApplyFileHandler {
+  constructor(
+    private readonly commands: CommandBus,
+    private readonly changes: Changes,
+  ) {}
+
+  async execute({ path }: ApplyFile): Promise<AppliedChange[]> {
+    const file = await SourceFile.read(path);
+    try {
+      return await this.apply(await this.parse(file));
+    } catch (error) {
+      throw file.locate(error);
+    }
+  }
+
+  private async parse(file: SourceFile): Promise<Declaration> {
+    const problems = new Problems();
+    const content = file.content(process.env, problems);
+    problems.raise();
+
+    const top = new Map(problems.entries([], content, ['$schema', 'wellKnown', 'tenants']));
+    const tenants: TenantDeclaration[] = [];
+    for (const [name, body] of problems.entries(['tenants'], top.get('tenants'))) {
+      tenants.push(await parseTenant(name, body, problems, { path: ['tenants', name], fromText: true }));
+    }
+    const wellKnown = parseWellKnown(top.get('wellKnown'), problems);
+    // Before the transaction, which may not sit idle.
+    await this.bundleModules(tenants, dirname(file.path), problems);
+    problems.raise();
+    return { tenants, wellKnown };
+  }
+
+  private async bundleModules(tenants: TenantDeclaration[], directory: string, problems: Problems): Promise<void> {
+    const bundles = new Map<string, Promise<Bundle>>();
+    for (const row of tenants.flatMap(({ rows }) => rows)) {
+      const module = row.collection.name === AGENTS.name ? (row.body as AgentDto).module : undefined;
+      if (module === undefined) continue;
+      const path = resolve(directory, module);
+      const bundling = bundles.get(path) ?? this.commands.execute(new BundleModule(path));
+      bundles.set(path, bundling);
+      row.body = { ...row.body, bundle: await problems.under(row.path, () => bundling) };
+    }
+  }
+
+  private apply({ tenants, wellKnown }: Declaration): Promise<AppliedChange[]> {
+    return this.changes.make(OPERATOR, 'file', async (change) => {
+      const names = new Map<string, string>();
+      for (const tenant of tenants) names.set((await applyTenant(this.commands, change, tenant)).row.id, tenant.name);
+      const problems = new Problems();
+      if (wellKnown !== undefined)
+        await problems.under(['wellKnown'], () => this.commands.execute(new SetWellKnown(change, wellKnown)));
+      problems.raise();
+      return change.entries.map(({ tenantId, collection, id, action }) => ({
+        action,
+        row: collection === 'tenants' ? id : `${names.get(tenantId) ?? tenantId}/${collection}/${id}`,
+      }));
+    });
+  }
+}
+
+function parseWellKnown(value: unknown, problems: Problems): Declaration['wellKnown'] {
+  if (value === undefined || value === null) return value;
+  const [, tenant, agent] = (typeof value === 'string' && /^([a-z0-9-]+)\/([a-z0-9-]+)$/.exec(value)) || [];
+  if (tenant && agent) return { tenant, agent };
+  problems.add(['wellKnown'], 'must have the form tenant/agent');
+  return undefined;
+}

@@ -1,0 +1,86 @@
+import { readFile } from 'node:fs/promises';
+import { type Document, isMap, isPair, isScalar, isSeq, LineCounter, parseDocument } from 'yaml';
+import { isRecord } from '../platform/json.js';
+import { fieldPath, messageOf, Refusal } from '../platform/refusal.js';
+import type { Problems } from './tenant-declaration.js';
+
+const MAX_DEPTH = 64;
+const REFERENCE = /\$\$\{|\$\{(?:([A-Za-z_]\w*)(?::-([^}]*))?\})?/g;
+
+/** The file's text, parsed, and able to say which line a key is on. JSON is read as the YAML that it is. */
+export class SourceFile {
+  private constructor(
+    readonly path: string,
+    private readonly document: Document,
+    private readonly lines: LineCounter,
+  ) {}
+
+  static async read(path: string): Promise<SourceFile> {
+    const text = await readFile(path, 'utf8').catch((error: unknown) => {
+      throw new Refusal('invalid', `${path} could not be read: ${messageOf(error)}`);
+    });
+    const lines = new LineCounter();
+    // A pretty error would quote the line, which may hold a secret.
+    const document = parseDocument(text, { lineCounter: lines, merge: true, prettyErrors: false, stringKeys: true });
+    const [error] = [...document.errors, ...document.warnings];
+    if (!error) return new SourceFile(path, document, lines);
+
+    const { line } = lines.linePos(error.pos[0]);
+    const hasBareReference = /[{[].*[\s,[]\$\{/.test(text.split('\n')[line - 1] ?? '');
+    const key = error.code === 'DUPLICATE_KEY' ? /^["']?([\w-]+)/.exec(text.slice(error.pos[0]))?.[1] : undefined;
+    const hint = hasBareReference ? '. Inside { } or [ ], put quotes around "${NAME}"' : '';
+    throw new Refusal('invalid', `${path}:${line}: ${key ? `${key}: is given twice` : error.message}${hint}`);
+  }
+
+  /** The content, with `${NAME}` replaced inside values. A variable's text is never parsed, so it stays one value. */
+  content(environment: NodeJS.ProcessEnv, problems: Problems): unknown {
+    const expand = (value: unknown, path: PropertyKey[]): unknown => {
+      if (path.length > MAX_DEPTH)
+        throw new Refusal('invalid', `${this.path}: it nests more than ${MAX_DEPTH} deep, or contains itself`);
+      if (Array.isArray(value)) return value.map((item, index) => expand(item, [...path, index]));
+      if (isRecord(value))
+        return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, expand(item, [...path, key])]));
+      if (typeof value !== 'string') return value;
+      return value.replace(REFERENCE, (match, name?: string, fallback?: string) => {
+        if (match === '$${') return '${';
+        const found = name && (fallback === undefined ? environment[name] : environment[name] || fallback);
+        if (found === undefined)
+          problems.add(
+            path,
+            name
+              ? `the environment variable ${name} is not set`
+              : 'has a "${" that is not ${NAME} or ${NAME:-default}; write "$${" for the text itself',
+          );
+        return found ?? '';
+      });
+    };
+    try {
+      return expand(this.document.toJS({ maxAliasCount: 10_000 }), []);
+    } catch (error) {
+      throw error instanceof Refusal ? error : new Refusal('invalid', `${this.path}: ${messageOf(error)}`);
+    }
+  }
+
+  /** Rewrites a refusal as one `file:line: key: problem` for each of its problems. */
+  locate(error: unknown): unknown {
+    if (!(error instanceof Refusal) || !error.details.violations) return error;
+    const located = error.details.violations
+      .map(({ field, message }) => ({ line: this.lineOf(field), text: field ? `${field}: ${message}` : message }))
+      .sort((a, b) => a.line - b.line);
+    return new Refusal('invalid', located.map(({ line, text }) => `${this.path}:${line}: ${text}`).join('\n'));
+  }
+
+  /** The line of the key, or of the nearest one around it if it is missing. */
+  private lineOf(field: string, node: unknown = this.document.contents, path: PropertyKey[] = [], offset = 0): number {
+    const items: unknown[] = isMap(node) || isSeq(node) ? node.items : [];
+    for (const [index, item] of items.entries()) {
+      const key = isPair(item) && isScalar(item.key) ? item.key : undefined;
+      const itemPath = [...path, key ? String(key.value) : index];
+      const prefix = fieldPath(itemPath);
+      if (field !== prefix && !field.startsWith(`${prefix}.`) && !field.startsWith(`${prefix}[`)) continue;
+      const start = (key ?? (item as { range?: number[] })).range?.[0];
+      return this.lineOf(field, isPair(item) ? item.value : item, itemPath, start ?? offset);
+    }
+    return this.lines.linePos(offset).line;
+  }
+}

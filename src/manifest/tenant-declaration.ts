@@ -1,0 +1,107 @@
+import type { CommandBus } from '@nestjs/cqrs';
+import { PEERS } from '../a2a/peer-registry/commands/put-peer.js';
+import { isRecord } from '../platform/json.js';
+import { fieldPath, invalid, Refusal, type Violation } from '../platform/refusal.js';
+import type { Change } from '../substrate/admin/change.js';
+import { checkId, type Collection } from '../substrate/admin/collection.js';
+import { type BodyOptions, parseBody } from '../substrate/admin/validation.js';
+import { AGENTS } from '../substrate/agents/commands/publish-agent.js';
+import { CREDENTIALS } from '../substrate/credentials/commands/put-credential.js';
+import { CLIENTS } from '../substrate/identity/commands/put-client.js';
+import { PutTenant } from '../substrate/identity/commands/put-tenant.js';
+
+/** In the order they are applied: each may refer to those before it. */
+export const COLLECTIONS = [CLIENTS, CREDENTIALS, PEERS, AGENTS] as Collection[];
+
+export interface RowDeclaration {
+  collection: Collection;
+  name: string;
+  body: object;
+  path: string[];
+}
+
+export interface TenantDeclaration {
+  name: string;
+  rows: RowDeclaration[];
+}
+
+/** Gathers what is wrong with a document, each problem under the path of the key it belongs to. */
+export class Problems {
+  private readonly violations: Violation[] = [];
+
+  add(path: PropertyKey[], message: string): void {
+    this.violations.push({ field: fieldPath(path), message });
+  }
+
+  /** Resolves to undefined if `work` finds its input invalid. */
+  async under<T>(path: string[], work: () => T | Promise<T>): Promise<T | undefined> {
+    try {
+      return await work();
+    } catch (error) {
+      if (!(error instanceof Refusal) || !error.details.violations) throw error;
+      for (const { field, message } of error.details.violations) this.add(field ? [...path, field] : path, message);
+      return undefined;
+    }
+  }
+
+  /** The entries of a mapping. One that is left empty has none. */
+  entries(path: string[], value: unknown, knownKeys?: string[]): [string, unknown][] {
+    if (!isRecord(value ?? {})) this.add(path, 'must be an object');
+    const entries = Object.entries(isRecord(value) ? value : {});
+    for (const [key] of entries)
+      if (knownKeys && !knownKeys.includes(key)) this.add([...path, key], 'is not a known key');
+    return entries;
+  }
+
+  raise(): void {
+    if (this.violations.length > 0) throw invalid(this.violations);
+  }
+}
+
+export async function parseTenant(
+  name: string,
+  body: unknown,
+  problems: Problems,
+  { path = [], fromText }: BodyOptions & { path?: string[] },
+): Promise<TenantDeclaration> {
+  await problems.under(path, () => checkId(name, path.length > 0 ? '' : 'tenant'));
+  const sections = new Map(
+    problems.entries(
+      path,
+      body,
+      COLLECTIONS.map((collection) => collection.name),
+    ),
+  );
+  const rows: RowDeclaration[] = [];
+  for (const collection of COLLECTIONS) {
+    for (const [id, declared] of problems.entries([...path, collection.name], sections.get(collection.name))) {
+      const rowPath = [...path, collection.name, id];
+      await problems.under(rowPath, () => {
+        checkId(id, '');
+        rows.push({
+          collection,
+          name: id,
+          path: rowPath,
+          body: parseBody(collection.body, declared ?? {}, { fromText }),
+        });
+      });
+    }
+  }
+  return { name, rows };
+}
+
+/** Adds and replaces rows, and removes none. `secrets` are those generated for new clients. */
+export async function applyTenant(commands: CommandBus, change: Change, { name, rows }: TenantDeclaration) {
+  const tenant = await commands.execute(new PutTenant(change, name));
+  const secrets: Record<string, { secret: string }> = {};
+  for (const row of rows) {
+    const problems = new Problems();
+    const saved = await problems.under(row.path, () =>
+      commands.execute(new row.collection.put(change, tenant.row.id, row.name, row.body)),
+    );
+    // The first only: the rest might be nothing but references to this row.
+    problems.raise();
+    if (saved?.secret) secrets[row.name] = { secret: saved.secret };
+  }
+  return { ...tenant, secrets };
+}

@@ -1,0 +1,151 @@
+import { isIPv6 } from 'node:net';
+import { resolve } from 'node:path';
+import { z } from 'zod';
+import { AllowList } from '../egress/allow-list.js';
+import { invalid, messageOf, violationsOf } from '../refusal.js';
+
+const KIB = 1024;
+const MIB = 1024 * KIB;
+const HOUR_SECONDS = 3600;
+
+function whole(fallback: number, { min = 1, max = 2 ** 31 - 1 } = {}) {
+  const error = `must be a whole number from ${min} to ${max}`;
+  return z.coerce.number({ error }).int({ error }).min(min, { error }).max(max, { error }).default(fallback);
+}
+
+/** Each limit with the variable that sets it, so that a refusal can name the setting. */
+const LIMITS = {
+  bodyBytes: ['LEGATION_MAX_BODY_BYTES', whole(16 * MIB, { max: 256 * MIB })],
+  jsonDepth: ['LEGATION_MAX_JSON_DEPTH', whole(64, { min: 8, max: 1000 })],
+  messageParts: ['LEGATION_MAX_MESSAGE_PARTS', whole(256)],
+  // A context id is indexed, and a Postgres index entry holds about 2,700 bytes.
+  idLength: ['LEGATION_MAX_ID_LENGTH', whole(256, { min: 36, max: 512 })],
+  journalBytes: ['LEGATION_MAX_JOURNAL_BYTES', whole(64 * MIB, { min: 4 * KIB, max: 1024 * MIB })],
+  pauseSeconds: ['LEGATION_MAX_PAUSE_SECONDS', whole(7 * 24 * HOUR_SECONDS)],
+  clientRequestsPerMinute: ['LEGATION_REQUESTS_PER_MINUTE', whole(6000)],
+  tokenRequestsPerMinute: ['LEGATION_TOKEN_REQUESTS_PER_MINUTE', whole(600)],
+  tenantSessions: ['LEGATION_MAX_TENANT_SESSIONS', whole(1000)],
+  replicaSessions: ['LEGATION_MAX_REPLICA_SESSIONS', whole(2000)],
+  tenantQueue: ['LEGATION_MAX_TENANT_QUEUE', whole(10_000, { min: 0 })],
+  tenantStreams: ['LEGATION_MAX_TENANT_STREAMS', whole(5000)],
+  replicaStreams: ['LEGATION_MAX_REPLICA_STREAMS', whole(10_000)],
+  slowReaderSeconds: ['LEGATION_SLOW_READER_SECONDS', whole(30, { max: HOUR_SECONDS })],
+  dedupeSeconds: ['LEGATION_DEDUPE_SECONDS', whole(24 * HOUR_SECONDS)],
+  replyBytes: ['LEGATION_MAX_REPLY_BYTES', whole(16 * MIB, { max: 256 * MIB })],
+  resultPartBytes: ['LEGATION_MAX_RESULT_PART_BYTES', whole(64 * KIB)],
+  resultArtifactParts: ['LEGATION_MAX_RESULT_ARTIFACT_PARTS', whole(64)],
+  resultArtifactBytes: ['LEGATION_MAX_RESULT_ARTIFACT_BYTES', whole(256 * KIB)],
+  resultBytes: ['LEGATION_MAX_RESULT_BYTES', whole(MIB)],
+} as const;
+
+export type Limits = Record<keyof typeof LIMITS, number>;
+
+export function variableOf(name: keyof Limits): string {
+  return LIMITS[name][0];
+}
+
+/** For messages: `256 (LEGATION_MAX_MESSAGE_PARTS)`. */
+export function citeLimit<Name extends keyof Limits>(limits: Pick<Limits, Name>, name: Name): string {
+  return `${limits[name]} (${variableOf(name)})`;
+}
+
+const allowList = z
+  .string()
+  .default('')
+  .transform((text, context) => {
+    try {
+      return AllowList.parse(text);
+    } catch (error) {
+      context.addIssue(messageOf(error));
+      return z.NEVER;
+    }
+  });
+
+const VARIABLES = z.object({
+  HOST: z.string().default('127.0.0.1'),
+  PORT: whole(8080, { max: 65535 }),
+  DATABASE_URL: z
+    .string()
+    .regex(/^postgres(ql)?:\/\//, 'must begin with postgres:// or postgresql://')
+    .optional(),
+  LEGATION_DATABASE_POOL: whole(10, { min: 2, max: 1000 }),
+  LEGATION_DATA_DIR: z.string().default('.legation'),
+  LEGATION_PUBLIC_URL: z
+    .url({ protocol: /^https?$/, error: 'must be an http or https URL' })
+    .regex(/^[^?#@]*$/, 'must have no credentials, query or fragment')
+    .optional(),
+  LEGATION_ADMIN_TOKEN: z
+    .string()
+    .regex(/^[\x21-\x7e]+$/, 'must be printable ASCII without spaces')
+    .optional(),
+  LEGATION_MASTER_KEY: z
+    .string()
+    .regex(/^[\w+/-]{43}=?$/, 'must be 32 bytes in base64; make one with: openssl rand -base64 32')
+    .optional(),
+  LEGATION_EGRESS_ALLOW: allowList,
+  LEGATION_LOG_LEVEL: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
+  LEGATION_DRAIN_SECONDS: whole(3, { min: 0, max: HOUR_SECONDS }),
+  LEGATION_KEEP_ALIVE_SECONDS: whole(15, { max: HOUR_SECONDS }),
+  LEGATION_PARK_SECONDS: whole(30),
+  LEGATION_REPLICA_TIMEOUT_SECONDS: whole(8, { min: 2, max: HOUR_SECONDS }),
+  ...Object.fromEntries(Object.values(LIMITS)),
+});
+
+export const VARIABLE_NAMES = Object.keys(VARIABLES.shape);
+
+/** An abstract class, so that it serves as both the type and the injection token. */
+export abstract class Settings {
+  abstract readonly host: string;
+  abstract readonly port: number;
+  /** Where this machine reaches the listener. */
+  abstract readonly localUrl: string;
+  /** Without a trailing slash. */
+  abstract readonly publicUrl: string;
+  /** Absent on the embedded database. */
+  abstract readonly databaseUrl: string | undefined;
+  abstract readonly databasePool: number;
+  abstract readonly dataDir: string;
+  abstract readonly adminToken: string | undefined;
+  abstract readonly masterKey: string | undefined;
+  abstract readonly egressAllow: AllowList;
+  abstract readonly logLevel: string;
+  abstract readonly drainSeconds: number;
+  abstract readonly keepAliveSeconds: number;
+  abstract readonly parkSeconds: number;
+  abstract readonly replicaTimeoutSeconds: number;
+  abstract readonly limits: Limits;
+}
+
+export function parseSettings(environment: Record<string, string | undefined>): Settings {
+  // Secrets mounted from files end in a line break, and compose files pass unset variables as empty ones.
+  const given = Object.fromEntries(VARIABLE_NAMES.map((name) => [name, environment[name]?.trim() || undefined]));
+  const parsed = VARIABLES.safeParse(given);
+  if (!parsed.success) throw invalid(violationsOf(parsed.error));
+
+  const variables = parsed.data;
+  const localUrl = `http://${reachableHost(variables.HOST)}:${variables.PORT}`;
+  const byName: Record<string, unknown> = variables;
+  return {
+    host: variables.HOST,
+    port: variables.PORT,
+    localUrl,
+    publicUrl: (variables.LEGATION_PUBLIC_URL ?? localUrl).replace(/\/+$/, ''),
+    databaseUrl: variables.DATABASE_URL,
+    databasePool: variables.LEGATION_DATABASE_POOL,
+    dataDir: resolve(variables.LEGATION_DATA_DIR),
+    adminToken: variables.LEGATION_ADMIN_TOKEN,
+    masterKey: variables.LEGATION_MASTER_KEY,
+    egressAllow: variables.LEGATION_EGRESS_ALLOW,
+    logLevel: variables.LEGATION_LOG_LEVEL,
+    drainSeconds: variables.LEGATION_DRAIN_SECONDS,
+    keepAliveSeconds: variables.LEGATION_KEEP_ALIVE_SECONDS,
+    parkSeconds: variables.LEGATION_PARK_SECONDS,
+    replicaTimeoutSeconds: variables.LEGATION_REPLICA_TIMEOUT_SECONDS,
+    limits: Object.fromEntries(Object.entries(LIMITS).map(([name, [variable]]) => [name, byName[variable]])) as Limits,
+  };
+}
+
+function reachableHost(host: string): string {
+  if (host === '0.0.0.0' || host === '::') return '127.0.0.1';
+  return isIPv6(host) ? `[${host}]` : host;
+}

@@ -1,0 +1,52 @@
+import type { ClientBase } from 'pg';
+import { type DataSource, type DataSourceOptions, MigrationExecutor } from 'typeorm';
+import { log } from '../telemetry/log.js';
+import { InitialSchema1798000000000 } from './migrations/1798000000000-initial-schema.js';
+import { JobQueues1798000001000 } from './migrations/1798000001000-job-queues.js';
+
+export interface Connection {
+  url: string | undefined;
+  poolSize?: number;
+  embedded?: boolean;
+}
+
+/**
+ * A prepared statement keeps the plan made while its table was small, and a sequential scan chosen then would last
+ * until the next ANALYZE. Every query here has an index. JIT is off because the penalty on scans would trigger it.
+ */
+const PLANNER = 'SET enable_seqscan = off; SET jit = off';
+
+/** A frozen replica must not keep its row locks. */
+const IDLE_TRANSACTIONS = "SET idle_in_transaction_session_timeout = '3s'";
+
+export function dataSourceOptions({ url, poolSize, embedded }: Connection): DataSourceOptions {
+  return {
+    type: 'postgres',
+    url,
+    poolSize,
+    applicationName: 'legation',
+    // The embedded database has one connection, and work queues for it.
+    connectTimeoutMS: embedded ? 0 : 5000,
+    installExtensions: false,
+    migrations: [InitialSchema1798000000000, JobQueues1798000001000],
+    poolErrorHandler: (error: unknown) => log.debug({ err: error }, 'an idle database connection was lost'),
+    extra: {
+      keepAlive: true,
+      idleTimeoutMillis: embedded ? 0 : 60_000,
+      onConnect: (client: ClientBase) => {
+        // The query in flight gets the same error; without a listener it would also end the process.
+        client.on('error', () => undefined);
+        return client.query(embedded ? PLANNER : `${PLANNER}; ${IDLE_TRANSACTIONS}`);
+      },
+    },
+  };
+}
+
+/** Replicas that start together take turns: the first migrates, and the rest find nothing to do. */
+export async function migrate(dataSource: DataSource): Promise<void> {
+  const applied = await dataSource.transaction(async (manager) => {
+    await manager.query("SELECT pg_advisory_xact_lock(hashtextextended('legation:migrate', 0))");
+    return new MigrationExecutor(dataSource, manager.queryRunner).executePendingMigrations();
+  });
+  for (const { name } of applied) log.info({ migration: name }, 'migrated');
+}

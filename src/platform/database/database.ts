@@ -1,0 +1,68 @@
+import { createHash } from 'node:crypto';
+import { Injectable } from '@nestjs/common';
+import type { ClientBase, Pool } from 'pg';
+import { DataSource, type EntityManager } from 'typeorm';
+import type { PostgresDriver } from 'typeorm/driver/postgres/PostgresDriver.js';
+
+/** A statement that each connection prepares once. */
+export interface Statement<Row> {
+  readonly name: string;
+  readonly text: string;
+  /** Never set: it carries the type of the rows. */
+  readonly row?: Row;
+}
+
+export function sql<Row = never>(text: string): Statement<Row> {
+  return { name: createHash('sha256').update(text).digest('base64url').slice(0, 20), text };
+}
+
+export interface Queryable {
+  query<Row>(statement: Statement<Row> | string, values?: unknown[]): Promise<Row[]>;
+  readonly manager: EntityManager;
+}
+
+/** Work that holds one must send every query through it: the embedded database has no second connection. */
+export interface Transaction extends Queryable {
+  /** Takes a lock of that name until the transaction ends. */
+  lock(name: string): Promise<void>;
+  afterCommit(callback: () => void): void;
+}
+
+const LOCK = sql('SELECT pg_advisory_xact_lock(hashtextextended($1, 0))');
+
+@Injectable()
+export class Database implements Queryable {
+  readonly manager: EntityManager;
+  readonly pool: Pool;
+
+  constructor(private readonly dataSource: DataSource) {
+    this.manager = dataSource.manager;
+    this.pool = (dataSource.driver as PostgresDriver).master as Pool;
+  }
+
+  query<Row>(statement: Statement<Row> | string, values?: unknown[]): Promise<Row[]> {
+    return this.run(this.pool, statement, values);
+  }
+
+  async transaction<T>(work: (transaction: Transaction) => Promise<T>): Promise<T> {
+    const callbacks: (() => void)[] = [];
+    const result = await this.dataSource.transaction(async (manager) => {
+      const client = (await manager.queryRunner?.connect()) as ClientBase;
+      return work({
+        manager,
+        query: (statement, values) => this.run(client, statement, values),
+        lock: async (name) => void (await this.run(client, LOCK, [`legation:${name}`])),
+        afterCommit: (callback) => callbacks.push(callback),
+      });
+    });
+    for (const callback of callbacks) callback();
+    return result;
+  }
+
+  private async run<Row>(client: Pool | ClientBase, statement: Statement<Row> | string, values?: unknown[]) {
+    const { name, text } = typeof statement === 'string' ? { name: undefined, text: statement } : statement;
+    // Embedded connections share one backend, so a new connection would find its statements already prepared.
+    const shared = this.pool.options.max === 1;
+    return (await client.query({ name: shared ? undefined : name, text, values })).rows as Row[];
+  }
+}

@@ -1,0 +1,48 @@
+import { createHash } from 'node:crypto';
+import { existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { PGlite } from '@electric-sql/pglite';
+import { PGLiteSocketServer } from '@electric-sql/pglite-socket';
+import type { Settings } from '../config/settings.js';
+import { log } from '../telemetry/log.js';
+import { lockDataDir } from './data-dir-lock.js';
+
+export interface EmbeddedDatabase {
+  url: string;
+  stop(): Promise<void>;
+}
+
+export async function startEmbedded({ dataDir, localUrl }: Settings): Promise<EmbeddedDatabase> {
+  const unlock = lockDataDir(dataDir, localUrl);
+  const directory = join(dataDir, 'postgres');
+  if (!existsSync(directory)) await initialise(directory);
+  const db = await PGlite.create(directory);
+
+  // Not in the data directory, because a socket's path must be short.
+  const socketDir = join(tmpdir(), `legation-${createHash('sha256').update(dataDir).digest('hex').slice(0, 16)}`);
+  rmSync(socketDir, { recursive: true, force: true });
+  mkdirSync(socketDir, { mode: 0o700 });
+  // More than one connection is allowed because `pg` opens a new one after an error, before the old one has gone.
+  const server = new PGLiteSocketServer({ db, path: join(socketDir, '.s.PGSQL.5432'), maxConnections: 16 });
+  await server.start();
+
+  return {
+    url: `postgres://postgres@${encodeURIComponent(socketDir)}:5432/postgres`,
+    async stop() {
+      await server.stop();
+      await db.close();
+      rmSync(socketDir, { recursive: true, force: true });
+      unlock();
+    },
+  };
+}
+
+/** Built aside and renamed, so that an interrupted first start leaves no half-made database. */
+async function initialise(directory: string): Promise<void> {
+  log.info({ directory }, 'creating the embedded database');
+  const draft = `${directory}.new`;
+  rmSync(draft, { recursive: true, force: true });
+  await (await PGlite.create(draft)).close();
+  renameSync(draft, directory);
+}

@@ -1,0 +1,53 @@
+import { Injectable } from '@nestjs/common';
+import { LRUCache } from 'lru-cache';
+import { sql, type Transaction } from './database.js';
+import { Notifications } from './notifications.js';
+
+const CHANNEL = 'legation_admin';
+const ANNOUNCE = sql(`SELECT pg_notify('${CHANNEL}', '')`);
+
+/** How stale an admin row can be on a replica that missed the notice. */
+const TTL_MS = 2000;
+
+/** Remembers lookups, sharing one that is under way. Failures and misses are not remembered. */
+export function memoise<Args extends (string | number)[], Value>(
+  cache: LRUCache<string, Promise<unknown>>,
+  load: (...args: Args) => Promise<Value>,
+): (...args: Args) => Promise<Value> {
+  return (...args) => {
+    const key = args.join('/');
+    const known = cache.get(key);
+    if (known) return known as Promise<Value>;
+    const loading = load(...args);
+    const forget = () => cache.peek(key) === loading && cache.delete(key);
+    cache.set(key, loading);
+    loading.then((value) => value ?? forget(), forget);
+    return loading;
+  };
+}
+
+/** Short-lived copies of admin rows, so that a send costs no lookup. */
+@Injectable()
+export class RowCaches {
+  private readonly caches: LRUCache<string, Promise<unknown>>[] = [];
+
+  constructor(notifications: Notifications) {
+    notifications.subscribe(CHANNEL, { onNotice: () => this.clear(), onGap: () => this.clear() });
+  }
+
+  cached<Args extends (string | number)[], Value>(load: (...args: Args) => Promise<Value>) {
+    const cache = new LRUCache<string, Promise<unknown>>({ max: 10_000, ttl: TTL_MS });
+    this.caches.push(cache);
+    return memoise(cache, load);
+  }
+
+  /** Empties the caches of every replica when the transaction commits. */
+  async invalidate(transaction: Transaction): Promise<void> {
+    await transaction.query(ANNOUNCE);
+    transaction.afterCommit(() => this.clear());
+  }
+
+  private clear(): void {
+    for (const cache of this.caches) cache.clear();
+  }
+}

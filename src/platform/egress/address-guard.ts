@@ -1,0 +1,66 @@
+import type { LookupAddress } from 'node:dns';
+import { isIP, type LookupFunction } from 'node:net';
+import { Agent, buildConnector } from 'undici';
+import { type AllowList, isPublicAddress } from './allow-list.js';
+import { EgressError } from './egress-error.js';
+
+export type Resolver = (hostname: string) => Promise<LookupAddress[]>;
+
+const CONNECT_TIMEOUT_MS = 10_000;
+
+/** Decides which addresses may be reached, and owns the connections that were made under that decision. */
+export class AddressGuard {
+  readonly dispatcher: Agent;
+
+  constructor(
+    private readonly allowed: AllowList,
+    private readonly resolve: Resolver,
+    private readonly remedy: string,
+  ) {
+    const [plain, secure] = [this.connector('http:'), this.connector('https:')];
+    this.dispatcher = new Agent({
+      // Callers bound the whole exchange, and a peer may rightly be silent for longer than undici's defaults.
+      headersTimeout: 0,
+      bodyTimeout: 0,
+      connect: (options, callback) => (options.protocol === 'https:' ? secure : plain)(options, callback),
+    });
+  }
+
+  /** Checks what can be known without resolving a name. */
+  vetUrl(url: URL): void {
+    if (url.protocol !== 'https:' && url.protocol !== 'http:') {
+      throw new EgressError('refused', 'Only http and https URLs can be reached');
+    }
+    if (url.username || url.password) throw new EgressError('refused', 'A URL must not hold credentials');
+    // Node skips `lookup` for an address literal.
+    const literal = url.hostname.replace(/^\[|\]$/g, '');
+    if (isIP(literal) && !this.permits(url.protocol, literal, literal)) throw this.refusal(literal, literal);
+  }
+
+  private permits(protocol: string, hostname: string, address: string): boolean {
+    return this.allowed.includes(hostname, address) || (protocol === 'https:' && isPublicAddress(address));
+  }
+
+  private refusal(hostname: string, address: string): EgressError {
+    const cause = isPublicAddress(address) ? 'would be reached over plain HTTP' : 'is not a public address';
+    return new EgressError('refused', `${hostname} ${cause}; ${this.remedy}`);
+  }
+
+  private async vetName(protocol: string, hostname: string): Promise<[LookupAddress, ...LookupAddress[]]> {
+    const found = await this.resolve(hostname);
+    const [first, ...rest] = found.filter(({ address }) => this.permits(protocol, hostname, address));
+    if (first) return [first, ...rest];
+    throw found[0] ? this.refusal(hostname, found[0].address) : new Error(`${hostname} has no address`);
+  }
+
+  /** The socket gets the very addresses that were vetted, so a second DNS answer cannot redirect it. */
+  private connector(protocol: string): buildConnector.connector {
+    const lookup: LookupFunction = (hostname, options, callback) => {
+      this.vetName(protocol, hostname).then(
+        (vetted) => (options.all ? callback(null, vetted) : callback(null, vetted[0].address, vetted[0].family)),
+        (error: Error) => callback(error, []),
+      );
+    };
+    return buildConnector({ lookup, timeout: CONNECT_TIMEOUT_MS });
+  }
+}

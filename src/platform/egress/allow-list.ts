@@ -1,0 +1,46 @@
+import ipaddr from 'ipaddr.js';
+
+type Range = ReturnType<typeof ipaddr.parseCIDR>;
+
+const HOST_NAME = /^(?![\d.]+$)[a-z\d_]([a-z\d_.-]*[a-z\d])?$/;
+const GLOBAL_UNICAST_V6 = ipaddr.IPv6.parseCIDR('2000::/3');
+
+/** Address ranges and host names that may be reached though private, or over plain HTTP. */
+export class AllowList {
+  static readonly EMPTY = new AllowList([], new Set());
+
+  private constructor(
+    private readonly ranges: Range[],
+    private readonly hosts: Set<string>,
+  ) {}
+
+  static parse(text: string): AllowList {
+    const ranges: Range[] = [];
+    const hosts = new Set<string>();
+    for (const entry of text
+      .toLowerCase()
+      .split(/[\s,]+/)
+      .filter(Boolean)) {
+      const cidr = entry.includes('/') ? entry : `${entry}/${entry.includes(':') ? 128 : 32}`;
+      if (ipaddr.IPv4.isValidCIDRFourPartDecimal(cidr) || ipaddr.IPv6.isValidCIDR(cidr)) {
+        ranges.push(ipaddr.parseCIDR(cidr));
+      } else if (HOST_NAME.test(entry)) {
+        hosts.add(entry);
+      } else {
+        throw new Error(`${JSON.stringify(entry)} is neither a CIDR range nor a host name`);
+      }
+    }
+    return new AllowList(ranges, hosts);
+  }
+
+  includes(hostname: string, address: string): boolean {
+    if (this.hosts.has(hostname)) return true;
+    const parsed = ipaddr.process(address);
+    return this.ranges.some((range) => range[0].kind() === parsed.kind() && parsed.match(range));
+  }
+}
+
+export function isPublicAddress(address: string): boolean {
+  const parsed = ipaddr.process(address);
+  return parsed.range() === 'unicast' && (parsed.kind() === 'ipv4' || parsed.match(GLOBAL_UNICAST_V6));
+}

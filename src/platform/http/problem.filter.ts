@@ -1,0 +1,74 @@
+import { type ServerResponse, STATUS_CODES } from 'node:http';
+import { type ArgumentsHost, Catch, type ExceptionFilter, HttpException } from '@nestjs/common';
+import { isOutage } from '../database/outage.js';
+import { Refusal, type RefusalCode } from '../refusal.js';
+import { log } from '../telemetry/log.js';
+
+export const HTTP_STATUS: Record<RefusalCode, number> = {
+  invalid: 400,
+  malformed_json: 400,
+  unauthenticated: 401,
+  forbidden: 403,
+  not_found: 404,
+  conflict: 409,
+  too_large: 413,
+  unsupported_media_type: 415,
+  too_fast: 429,
+  unavailable: 503,
+};
+
+export const INTERNAL_ERROR = 'Internal error. The server log has the detail.';
+
+/** What a caller may be told of an error. Anything else is logged here, and the caller learns only that it failed. */
+export function disclose(error: unknown): Refusal | undefined {
+  if (error instanceof Refusal) return error;
+  if (isOutage(error)) return new Refusal('unavailable', 'The database is unavailable', { retryAfterSeconds: 1 });
+  log.error({ err: error }, 'a request failed');
+  return undefined;
+}
+
+export function sendJson(response: ServerResponse, status: number, body: unknown, type = 'application/json'): void {
+  const text = JSON.stringify(body);
+  response.writeHead(status, { 'content-type': type, 'content-length': Buffer.byteLength(text) }).end(text);
+}
+
+/** An error as an RFC 9457 problem. */
+export function problemOf(error: unknown) {
+  const problem = (status: number, members: object) => ({
+    type: 'about:blank',
+    title: STATUS_CODES[status],
+    status,
+    ...members,
+  });
+  if (error instanceof HttpException && error.getStatus() < 500) {
+    return problem(error.getStatus(), {
+      code: error.getStatus() === 404 ? 'not_found' : 'invalid',
+      detail: error.message,
+    });
+  }
+  const refusal = disclose(error);
+  if (!refusal) return problem(500, { code: 'internal', detail: INTERNAL_ERROR });
+  return problem(HTTP_STATUS[refusal.code], {
+    code: refusal.code,
+    detail: refusal.message,
+    errors: refusal.details.violations,
+  });
+}
+
+export function setRefusalHeaders(response: ServerResponse, error: unknown): void {
+  const { challenge, retryAfterSeconds } =
+    error instanceof Refusal || isOutage(error) ? (disclose(error)?.details ?? {}) : {};
+  if (challenge) response.setHeader('www-authenticate', challenge);
+  if (retryAfterSeconds) response.setHeader('retry-after', retryAfterSeconds);
+}
+
+@Catch()
+export class ProblemFilter implements ExceptionFilter {
+  catch(error: unknown, host: ArgumentsHost): void {
+    const response = host.switchToHttp().getResponse<ServerResponse>();
+    const problem = problemOf(error);
+    if (response.headersSent) return void response.destroy();
+    setRefusalHeaders(response, error);
+    sendJson(response, problem.status, problem, 'application/problem+json');
+  }
+}

@@ -1,0 +1,25 @@
+import { Injectable } from '@nestjs/common';
+import { citeLimit, Settings } from '../config/settings.js';
+import { Refusal } from '../refusal.js';
+import { Tally } from '../tally.js';
+
+/** Counts this replica's open streams. */
+@Injectable()
+export class StreamSlots {
+  private readonly open = new Tally();
+
+  constructor(private readonly settings: Settings) {}
+
+  /** Returns the way to give the slot back. */
+  take(tenantId: string): () => void {
+    const { limits } = this.settings;
+    if (this.open.get(tenantId) >= limits.tenantStreams) throw this.full('tenant', 'tenantStreams');
+    if (this.open.total >= limits.replicaStreams) throw this.full('replica', 'replicaStreams');
+    return this.open.hold(tenantId);
+  }
+
+  private full(whose: string, limit: 'tenantStreams' | 'replicaStreams'): Refusal {
+    const message = `The ${whose}'s open streams are at their limit of ${citeLimit(this.settings.limits, limit)}`;
+    return new Refusal('too_fast', message, { retryAfterSeconds: 1 });
+  }
+}

@@ -1,0 +1,76 @@
+import { Injectable } from '@nestjs/common';
+import PgBoss from 'pg-boss';
+import { coalesce } from '../coalesce.js';
+import { Database, type Queryable, type Transaction } from '../database/database.js';
+import { isOutage } from '../database/outage.js';
+import { Lifecycle } from '../lifecycle.js';
+import { log } from '../telemetry/log.js';
+
+/** Each is created by a migration. */
+export type QueueName = 'session-deadlines' | 'session-calls';
+
+export interface Job<Data> {
+  queue: QueueName;
+  /** At most one job with this key waits in the queue. */
+  key: string;
+  data: Data;
+}
+
+const POLL_INTERVAL_MS = 1000;
+
+function adapt(queryable: Queryable): PgBoss.Db {
+  return { executeSql: async (text, values) => ({ rows: await queryable.query(text, values) }) };
+}
+
+/**
+ * Background work on pg-boss. A job is tried once: whoever enqueues it keeps its own record of what is due, in the
+ * same statement as the events that made it due, and enqueues it again if it was lost.
+ */
+@Injectable()
+export class Jobs {
+  private readonly boss: PgBoss;
+  private readonly fetchers = new Map<QueueName, () => void>();
+
+  constructor(
+    database: Database,
+    private readonly lifecycle: Lifecycle,
+  ) {
+    this.boss = new PgBoss({ db: adapt(database), migrate: false, schedule: false, deleteAfterDays: 1 });
+    this.boss.on('error', (error) =>
+      log[isOutage(error) ? 'debug' : 'error']({ err: error }, 'job maintenance failed'),
+    );
+    lifecycle.onServing(async () => void (await this.boss.start()));
+    lifecycle.onDraining(() => this.boss.stop({ graceful: false, close: false }));
+  }
+
+  async enqueue<Data extends object>(transaction: Transaction, jobs: Job<Data>[]): Promise<void> {
+    if (jobs.length === 0) return;
+    const inserts = jobs.map(({ queue, key, data }) => ({ name: queue, singletonKey: key, data }));
+    await this.boss.insert(inserts, { db: adapt(transaction) });
+    for (const queue of new Set(jobs.map((job) => job.queue)))
+      transaction.afterCommit(() => this.fetchers.get(queue)?.());
+  }
+
+  /** Unlike pg-boss's own worker, it takes a new job as soon as any ends, so a slow one delays no other. */
+  work<Data>(queue: QueueName, concurrency: number, handle: (data: Data) => Promise<void>): void {
+    let active = 0;
+    const perform = async ({ id, data }: PgBoss.Job<Data>) => {
+      try {
+        await handle(data).finally(() => this.boss.deleteJob(queue, id));
+      } catch (error) {
+        log[isOutage(error) || this.lifecycle.draining ? 'debug' : 'error']({ err: error, queue }, 'a job failed');
+      }
+      active--;
+      void fetch();
+    };
+    // It cannot fail: pg-boss answers a failed fetch with no jobs.
+    const fetch = coalesce(async () => {
+      if (active >= concurrency || this.lifecycle.draining) return;
+      const jobs = await this.boss.fetch<Data>(queue, { batchSize: concurrency - active, priority: false });
+      active += jobs.length;
+      for (const job of jobs) void perform(job);
+    });
+    this.fetchers.set(queue, () => void fetch());
+    this.lifecycle.repeat(`fetching ${queue} jobs`, POLL_INTERVAL_MS, fetch);
+  }
+}

@@ -1,0 +1,36 @@
+import type { LoggerService } from '@nestjs/common';
+import { pino } from 'pino';
+
+interface LoggedError {
+  type: string;
+  message: string;
+  code?: unknown;
+  stack?: string;
+  cause?: LoggedError;
+}
+
+/** Keeps only known fields: database and HTTP errors carry query parameters and headers, which may hold secrets. */
+function describeError(error: unknown, depth = 0): LoggedError {
+  if (!(error instanceof Error)) return { type: typeof error, message: String(error) };
+  return {
+    type: error.name,
+    message: error.message,
+    code: 'code' in error ? error.code : undefined,
+    stack: error.stack,
+    cause: error.cause !== undefined && depth < 3 ? describeError(error.cause, depth + 1) : undefined,
+  };
+}
+
+export const log = pino({
+  timestamp: pino.stdTimeFunctions.isoTime,
+  formatters: { level: (level) => ({ level }) },
+  serializers: { err: (error) => describeError(error) },
+});
+
+/** Nest's start-up narration is debug detail here. Its start-up errors are rethrown, and reported once, by the CLI. */
+export const nestLogger: LoggerService = {
+  log: (message, context) => log.debug({ context: context as unknown }, String(message)),
+  warn: (message, context) => log.warn({ context: context as unknown }, String(message)),
+  error: (message, ...rest: unknown[]) =>
+    log[rest.at(-1) === 'ExceptionHandler' ? 'debug' : 'error']({ context: rest.at(-1) }, String(message)),
+};

@@ -1,0 +1,45 @@
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Calls back at an instant, even one beyond the 24 days a timer can span. Returns the way to call it off. */
+export function atTime(instant: number, callback: () => void): () => void {
+  let timer: NodeJS.Timeout;
+  const arm = () => {
+    timer = setTimeout(
+      () => (Date.now() >= instant ? callback() : arm()),
+      Math.min(Math.max(instant - Date.now(), 0), LONGEST_TIMER_MS),
+    );
+  };
+  arm();
+  return () => clearTimeout(timer);
+}
+
+/** Waits for `promise`, but no longer than `signal` allows. The work behind the promise goes on. */
+export function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const stopListening = onAbort(signal, () => reject(signal.reason as Error));
+    promise.then(resolve, reject).finally(stopListening);
+  });
+}
+
+/** Unlike `AbortSignal.any`, this can be undone, and garbage collection cannot lose it. */
+export function onAbort(signal: AbortSignal | null | undefined, callback: () => void): () => void {
+  if (signal?.aborted) callback();
+  else signal?.addEventListener('abort', callback, { once: true });
+  return () => signal?.removeEventListener('abort', callback);
+}
+
+/** Runs `work` with a signal that aborts with `reason` at `deadline`, or when `outer` does. */
+export async function withDeadline<T>(
+  { deadline, reason, outer }: { deadline: number; reason: Error; outer?: AbortSignal },
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  const controller = new AbortController();
+  const stopTimer = atTime(deadline, () => controller.abort(reason));
+  const stopListening = onAbort(outer, () => controller.abort(outer?.reason));
+  try {
+    return await work(controller.signal);
+  } finally {
+    stopTimer();
+    stopListening();
+  }
+}

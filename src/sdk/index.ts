@@ -1,0 +1,132 @@
+export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
+export type JsonObject = Record<string, Json>;
+
+export type Part = ({ text: string } | { data: Json } | { bytes: Uint8Array } | { url: string }) & {
+  filename?: string;
+  mediaType?: string;
+  metadata?: JsonObject;
+};
+
+export type Content = string | Part | Part[];
+
+export interface Input {
+  id: string;
+  /** The text parts, joined with line breaks. */
+  text: string;
+  parts: Part[];
+  metadata: JsonObject;
+}
+
+export interface Turn extends Input {
+  role: 'user' | 'agent';
+}
+
+export interface Caller {
+  tenant: string;
+  id: string;
+  kind: 'client' | 'federated' | 'operator';
+}
+
+export interface Budget {
+  maxCostUsd?: number;
+  maxTurns?: number;
+  maxWallClockMinutes?: number;
+}
+
+export interface Spend {
+  model?: string;
+  inputTokens: number;
+  outputTokens: number;
+  cachedTokens?: number;
+  costUsd?: number;
+}
+
+export interface EmitOptions {
+  /** Emitting the same id again replaces the artifact, unless `append` is set. */
+  id?: string;
+  name?: string;
+  /** Without an `id`, continues the latest artifact (of that `name`, if one is given). */
+  append?: boolean;
+  last?: boolean;
+}
+
+export interface DelegateArguments {
+  message: Content;
+  /** Answers a task that came back as `input_required`. */
+  taskId?: string;
+  contextId?: string;
+  skill?: string;
+  timeoutMs?: number;
+}
+
+export type CallStatus =
+  | 'completed'
+  | 'input_required'
+  | 'auth_required'
+  | 'failed'
+  | 'canceled'
+  | 'rejected'
+  | 'timeout'
+  | 'unreachable'
+  | 'invalid_response'
+  | 'too_large'
+  | 'refused';
+
+export interface CallResult {
+  status: CallStatus;
+  text: string;
+  parts: Part[];
+  taskId?: string;
+  contextId?: string;
+  prompt?: string;
+  reason?: string;
+  /** What the peer says it spent. */
+  usage?: { inputTokens: number; outputTokens: number; costUsd: number };
+  /** What clipping left out: all the bytes, and the parts that are gone entirely. */
+  dropped?: { bytes: number; parts: number };
+}
+
+/** The `reason` of an aborted `run.signal`. `ended` stops work that a finished run left in flight. */
+export interface StopReason extends Error {
+  code: 'cancel' | 'deadline' | 'hand-over' | 'ended';
+}
+
+declare const replyBrand: unique symbol;
+
+/** What `run.reply`, `run.partial` and `run.fail` make. It takes effect when the agent returns it. */
+export interface Reply {
+  readonly [replyBrand]: true;
+}
+
+export interface Run<Config = JsonObject> {
+  readonly id: string;
+  readonly contextId: string;
+  readonly config: Config;
+  readonly caller: Caller;
+  readonly signal: AbortSignal;
+  readonly input: Input;
+  /** What is left. */
+  readonly budget: Budget;
+  /** The caller's turns with this agent in this context before this session began, oldest first. */
+  history(): Promise<Turn[]>;
+  progress(text: string): void;
+  /** Awaiting it waits for room, not for a commit. */
+  emit(content: Content, options?: EmitOptions): Promise<void>;
+  /** Pauses, once work in flight has settled, until the caller answers. */
+  ask(question: Content): Promise<Input>;
+  /** Records the JSON result of `work`. Once recorded it never runs again; a crash before that runs it again. */
+  step<Result>(name: string, work: (step: { idempotencyKey: string }) => Result | Promise<Result>): Promise<Result>;
+  /** Failures are results, not exceptions. */
+  call(tool: `a2a:${string}`, args: DelegateArguments, options?: { budget?: Budget }): Promise<CallResult>;
+  /** Only inside a step. The agent never sees the credential's secret. */
+  fetch(url: string | URL, init?: RequestInit & { credential?: string }): Promise<Response>;
+  /** Meters one turn. */
+  spend(spend: Spend): void;
+  reply(content: Content): Reply;
+  partial(content: Content): Reply;
+  fail(reason: string): Reply;
+}
+
+export type AgentFunction<Config = JsonObject> = (
+  run: Run<Config>,
+) => Promise<Content | Reply | void> | Content | Reply | void;

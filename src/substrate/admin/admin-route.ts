@@ -1,0 +1,110 @@
+import {
+  applyDecorators,
+  type CanActivate,
+  createParamDecorator,
+  type ExecutionContext,
+  Injectable,
+  type Type,
+  UseGuards,
+} from '@nestjs/common';
+import { CommandBus, QueryBus } from '@nestjs/cqrs';
+import { ApiBearerAuth, ApiParam, ApiResponse, ApiTags } from '@nestjs/swagger';
+import type { Request } from 'express';
+import { Settings } from '../../platform/config/settings.js';
+import { readJson } from '../../platform/http/read-body.js';
+import { isRecord } from '../../platform/json.js';
+import { Refusal } from '../../platform/refusal.js';
+import { RecordRefusal } from '../audit/commands/record-refusal.js';
+import { actorOf, missingScope, type Principal, type TenantRef } from '../identity/model/principal.js';
+import { Authenticate } from '../identity/queries/authenticate.js';
+import { FindTenant } from '../identity/queries/find-tenant.js';
+import type { Actor } from '../sessions/model/events.js';
+import { ProblemDto } from './managed.dto.js';
+import { parseBody } from './validation.js';
+
+export function notFound(what: string): Refusal {
+  return new Refusal('not_found', `There is no such ${what}`);
+}
+
+/** An authorised request to the admin API. */
+export class AdminRequest {
+  readonly actor: Actor;
+
+  constructor(
+    readonly principal: Principal,
+    /** Null if the path names none, or one that does not exist. */
+    readonly foundTenant: TenantRef | null,
+    private readonly request: Request,
+    private readonly settings: Settings,
+  ) {
+    this.actor = actorOf(principal);
+  }
+
+  get tenant(): TenantRef {
+    if (!this.foundTenant) throw notFound('tenant');
+    return this.foundTenant;
+  }
+
+  requireOperator(): void {
+    if (this.principal.kind !== 'operator') throw new Refusal('forbidden', 'Only the operator may do this');
+  }
+
+  async json(): Promise<Record<string, unknown>> {
+    const body = (await readJson(this.request, this.settings.limits)) ?? {};
+    if (!isRecord(body)) throw new Refusal('invalid', 'The request body must be a JSON object');
+    return body;
+  }
+
+  async body<Body extends object>(type: Type<Body>): Promise<Body> {
+    return parseBody(type, await this.json());
+  }
+
+  query<Query extends object>(type: Type<Query>): Query {
+    return parseBody(type, this.request.query, { fromText: true });
+  }
+}
+
+const authorised = new WeakMap<Request, AdminRequest>();
+
+@Injectable()
+class AdminGuard implements CanActivate {
+  constructor(
+    private readonly queries: QueryBus,
+    private readonly commands: CommandBus,
+    private readonly settings: Settings,
+  ) {}
+
+  async canActivate(context: ExecutionContext): Promise<boolean> {
+    const request = context.switchToHttp().getRequest<Request<{ tenant?: string }>>();
+    const principal = await this.queries.execute(new Authenticate(request.headers));
+    const tenant = await this.tenantFor(principal, request.params.tenant);
+    authorised.set(request, new AdminRequest(principal, tenant, request, this.settings));
+    return true;
+  }
+
+  private async tenantFor(principal: Principal, name: string | undefined): Promise<TenantRef | null> {
+    if (principal.kind === 'operator') return name === undefined ? null : this.queries.execute(new FindTenant(name));
+    const { tenant, scopes } = principal;
+    const isAdmin = scopes.includes('tenant:admin');
+    if (isAdmin && (name ?? tenant.name) === tenant.name) return tenant;
+    const refusal = isAdmin ? notFound('tenant') : missingScope('tenant:admin');
+    await this.commands.execute(new RecordRefusal(principal, refusal));
+    throw refusal;
+  }
+}
+
+/** For a controller that serves the operator, and a tenant's admin within its own tenant. */
+export function AdminRoutes(tag: string): ClassDecorator {
+  return applyDecorators(
+    UseGuards(AdminGuard),
+    ApiTags(tag),
+    ApiBearerAuth(),
+    ApiResponse({ status: '4XX', description: 'An RFC 9457 problem', type: ProblemDto }),
+  );
+}
+
+export const TenantParam = () => ApiParam({ name: 'tenant', type: String });
+
+export const Admin = createParamDecorator((_data, context) =>
+  authorised.get(context.switchToHttp().getRequest<Request>()),
+);

@@ -1,0 +1,97 @@
+import { randomUUID } from 'node:crypto';
+import { Injectable } from '@nestjs/common';
+import { CommandBus } from '@nestjs/cqrs';
+import { stringify } from 'safe-stable-stringify';
+import type { EntityTarget } from 'typeorm';
+import { Database, type Transaction } from '../../platform/database/database.js';
+import { RowCaches } from '../../platform/database/row-caches.js';
+import type { Author } from '../../platform/egress/egress.js';
+import { type AdminChange, RecordChanges } from '../audit/commands/record-changes.js';
+import type { Actor } from '../sessions/model/events.js';
+import type { ManagedRow, Source } from './managed-row.js';
+
+export interface Saved<Row> {
+  row: Row;
+  action: 'created' | 'updated' | 'unchanged';
+  /** Made by the server, to be shown this once. */
+  secret?: string;
+}
+
+type Fields<Row extends ManagedRow> = Omit<Row, Exclude<keyof ManagedRow, 'name' | 'spec'>>;
+
+/** One atomic change to admin rows: a request to the admin API, or the whole file. */
+export class Change {
+  readonly entries: AdminChange[] = [];
+  /** Credentials whose secret this change gave, by row id. It may point those at new hosts. */
+  readonly secretsGiven = new Set<string>();
+
+  constructor(
+    readonly transaction: Transaction,
+    readonly actor: Actor,
+    readonly source: Source,
+  ) {}
+
+  get author(): Author {
+    return this.actor.kind === 'operator' ? 'operator' : 'tenant';
+  }
+
+  get manager() {
+    return this.transaction.manager;
+  }
+
+  /** Writes and audits the row, unless it is already so. */
+  async save<Row extends ManagedRow>(
+    entity: EntityTarget<Row>,
+    existing: Row | null,
+    fields: Fields<Row>,
+  ): Promise<Saved<Row>> {
+    const declared = { ...fields, managedBy: this.source, author: this.author };
+    if (existing && stringify({ ...existing, ...declared }) === stringify({ ...existing })) {
+      return { row: existing, action: 'unchanged' };
+    }
+    const now = new Date();
+    const row = { id: randomUUID(), createdAt: now, ...existing, ...declared, updatedAt: now } as unknown as Row;
+    const repository = this.manager.getRepository<ManagedRow>(entity);
+    await (existing ? repository.update(row.id, row) : repository.insert(row));
+    const action = existing ? 'updated' : 'created';
+    this.audit(entity, row, action);
+    return { row, action };
+  }
+
+  async remove<Row extends ManagedRow>(entity: EntityTarget<Row>, row: Row): Promise<void> {
+    await this.manager.delete(entity, row.id);
+    this.audit(entity, row, 'deleted');
+  }
+
+  private audit(
+    entity: EntityTarget<ManagedRow>,
+    row: ManagedRow & { tenantId?: string },
+    action: AdminChange['action'],
+  ): void {
+    const collection = this.manager.getRepository(entity).metadata.tableName;
+    this.entries.push({ tenantId: row.tenantId ?? row.id, collection, id: row.name, action });
+  }
+}
+
+@Injectable()
+export class Changes {
+  constructor(
+    private readonly database: Database,
+    private readonly caches: RowCaches,
+    private readonly commands: CommandBus,
+  ) {}
+
+  /** Changes take turns, so what one has checked still holds when it commits. */
+  make<T>(actor: Actor, source: Source, work: (change: Change) => Promise<T>): Promise<T> {
+    return this.database.transaction(async (transaction) => {
+      await transaction.lock('admin');
+      const change = new Change(transaction, actor, source);
+      const result = await work(change);
+      if (change.entries.length > 0) {
+        await this.commands.execute(new RecordChanges(transaction, actor, source, change.entries));
+        await this.caches.invalidate(transaction);
+      }
+      return result;
+    });
+  }
+}

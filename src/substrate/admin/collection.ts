@@ -1,0 +1,71 @@
+import type { Type } from '@nestjs/common';
+import { Command } from '@nestjs/cqrs';
+import { type EntityManager, type EntityTarget, type FindOptionsWhere, MoreThan } from 'typeorm';
+import { invalidField } from '../../platform/refusal.js';
+import type { Change, Saved } from './change.js';
+import { ID_PATTERN, ID_RULE, type ManagedRow, type TenantRow } from './managed-row.js';
+import { DEFAULT_PAGE_SIZE, type PageQueryDto } from './page.dto.js';
+
+/** A kind of row that a tenant has, as the admin API and the file both see it. */
+export interface Collection<Row extends TenantRow = TenantRow, Body extends object = object> {
+  /** Its key in the file, and its segment in the path. */
+  name: string;
+  entity: Type<Row>;
+  body: Type<Body>;
+  /** Members that a read shows besides the body. */
+  shown?: Type<object>;
+  describe?(row: Row): object;
+  put: Type<PutRow<Row, Body>>;
+}
+
+/** Creates or replaces a row. Each collection has a subclass, with its own handler. */
+export abstract class PutRow<Row extends TenantRow, Body> extends Command<Saved<Row>> {
+  constructor(
+    readonly change: Change,
+    readonly tenantId: string,
+    readonly name: string,
+    readonly body: Body,
+  ) {
+    super();
+  }
+}
+
+const READ_ONLY = ['id', 'managedBy', 'createdAt', 'updatedAt', 'boundHosts', 'version', 'moduleDigest'];
+
+/** Lets what was read be written back. */
+export function withoutReadOnly(body: object): object {
+  return Object.fromEntries(Object.entries(body).filter(([key]) => !READ_ONLY.includes(key)));
+}
+
+export function checkId(id: string, field: string): void {
+  if (!ID_PATTERN.test(id)) throw invalidField(field, `the id ${ID_RULE}`);
+}
+
+export function viewOf({ name, spec, managedBy, createdAt, updatedAt }: ManagedRow, more?: object): object {
+  return { id: name, ...spec, ...more, managedBy, createdAt, updatedAt };
+}
+
+export function findRow<Row extends TenantRow>(
+  manager: EntityManager,
+  entity: EntityTarget<Row>,
+  tenantId: string,
+  name: string,
+) {
+  if (!ID_PATTERN.test(name)) return Promise.resolve(null);
+  return manager.findOneBy(entity, { tenantId, name } as FindOptionsWhere<Row>);
+}
+
+export async function listRows<Row extends ManagedRow>(
+  manager: EntityManager,
+  entity: EntityTarget<Row>,
+  where: { tenantId?: string; id?: string },
+  { limit = DEFAULT_PAGE_SIZE, cursor = '' }: PageQueryDto,
+): Promise<{ rows: Row[]; nextCursor: string | null }> {
+  const found = await manager.find<ManagedRow>(entity, {
+    where: { ...where, name: MoreThan(cursor) },
+    order: { name: 'ASC' },
+    take: limit + 1,
+  });
+  const rows = found.slice(0, limit) as Row[];
+  return { rows, nextCursor: found.length > limit ? (rows.at(-1)?.name ?? null) : null };
+}

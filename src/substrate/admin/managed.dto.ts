@@ -1,0 +1,18 @@
+/** What every row shows besides its body. A body may repeat these, and they are ignored. */
+export class ManagedDto {
+  id!: string;
+  /** Which of the two wrote it last. */
+  managedBy!: 'file' | 'api';
+  createdAt!: Date;
+  updatedAt!: Date;
+}
+
+export class ProblemDto {
+  type!: string;
+  title!: string;
+  status!: number;
+  /** Stable, for programs. */
+  code!: string;
+  detail!: string;
+  errors?: { field: string; message: string }[];
+}

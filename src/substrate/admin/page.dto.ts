@@ -1,0 +1,19 @@
+import { IsString, Max, Min, IsInt, Matches } from 'class-validator';
+import { Optional } from './validation.js';
+
+export const DEFAULT_PAGE_SIZE = 50;
+
+export class PageQueryDto {
+  /** 50 unless given. */
+  @Optional()
+  @Max(100)
+  @Min(1)
+  @IsInt()
+  limit?: number;
+
+  /** The `nextCursor` of the page before. */
+  @Optional()
+  @Matches(/^[\w-]{1,200}$/, { message: 'is not one that this server gave out' })
+  @IsString()
+  cursor?: string;
+}

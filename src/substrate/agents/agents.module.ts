@@ -1,0 +1,22 @@
+import { Module } from '@nestjs/common';
+import { TypeOrmModule } from '@nestjs/typeorm';
+import { collectionController } from '../admin/collection.controller.js';
+import { BundleModuleHandler } from './commands/bundle-module.js';
+import { AGENTS, PublishAgentHandler } from './commands/publish-agent.js';
+import { Agent, AgentModule, AgentVersion } from './model/agent.entity.js';
+import { FindAgentHandler } from './queries/find-agent.js';
+import { ListServedAgentsHandler } from './queries/list-served-agents.js';
+import { LoadAgentVersionHandler } from './queries/load-agent-version.js';
+
+@Module({
+  imports: [TypeOrmModule.forFeature([Agent, AgentVersion, AgentModule])],
+  controllers: [collectionController(AGENTS)],
+  providers: [
+    BundleModuleHandler,
+    PublishAgentHandler,
+    FindAgentHandler,
+    ListServedAgentsHandler,
+    LoadAgentVersionHandler,
+  ],
+})
+export class AgentsModule {}

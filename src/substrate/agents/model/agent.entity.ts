@@ -1,0 +1,38 @@
+import { Column, Entity, PrimaryColumn } from 'typeorm';
+import { TenantRow } from '../../admin/managed-row.js';
+import type { AgentSpec, PublishedAgent } from './published-agent.js';
+
+/** The version that new sessions get. */
+@Entity('agents')
+export class Agent extends TenantRow<AgentSpec> implements PublishedAgent {
+  @Column('integer')
+  version!: number;
+}
+
+/** Outlives its agent, because sessions refer to it. */
+@Entity('agent_versions')
+export class AgentVersion implements PublishedAgent {
+  @PrimaryColumn('uuid', { name: 'tenant_id' })
+  tenantId!: string;
+
+  @PrimaryColumn('text')
+  name!: string;
+
+  @PrimaryColumn('integer')
+  version!: number;
+
+  @Column('simple-json')
+  spec!: AgentSpec;
+
+  @Column({ type: 'timestamptz', name: 'published_at', precision: 3 })
+  publishedAt!: Date;
+}
+
+@Entity('agent_modules')
+export class AgentModule {
+  @PrimaryColumn('text')
+  digest!: string;
+
+  @Column('text')
+  code!: string;
+}

@@ -1,0 +1,76 @@
+import { CommandHandler } from '@nestjs/cqrs';
+import { Egress } from '../../../platform/egress/egress.js';
+import { Keyring } from '../../../platform/keys/keyring.js';
+import { invalid } from '../../../platform/refusal.js';
+import { type Collection, findRow, PutRow } from '../../admin/collection.js';
+import { vetTenantUrls } from '../../admin/vet-urls.js';
+import { CredentialDto, CredentialShownDto } from '../model/credential.dto.js';
+import { bindingOf, Credential, type CredentialSpec } from '../model/credential.entity.js';
+
+export class PutCredential extends PutRow<Credential, CredentialDto> {}
+
+export const CREDENTIALS: Collection<Credential, CredentialDto> = {
+  name: 'credentials',
+  entity: Credential,
+  body: CredentialDto,
+  shown: CredentialShownDto,
+  describe: ({ boundHosts }) => ({ boundHosts }),
+  put: PutCredential,
+};
+
+type Member = keyof CredentialDto;
+
+const MEMBERS: Record<
+  CredentialDto['type'],
+  { secret: 'token' | 'value' | 'clientSecret'; required: Member[]; optional: Member[] }
+> = {
+  bearer: { secret: 'token', required: [], optional: [] },
+  header: { secret: 'value', required: ['name'], optional: [] },
+  oauth2: { secret: 'clientSecret', required: ['tokenUrl', 'clientId'], optional: ['scope', 'params', 'authMethod'] },
+};
+
+function split(body: CredentialDto): { spec: CredentialSpec; secret: string } {
+  const { secret: secretKey, required, optional } = MEMBERS[body.type];
+  const { [secretKey]: secret, ...spec } = body;
+  const allowed: string[] = ['type', 'hosts', ...required, ...optional];
+  const violations = [
+    ...[secretKey, ...required]
+      .filter((key) => body[key] === undefined)
+      .map((field) => ({ field, message: `is required for type ${body.type}` })),
+    ...Object.keys(spec)
+      .filter((key) => !allowed.includes(key))
+      .map((field) => ({ field, message: `does not belong to type ${body.type}` })),
+  ];
+  if (secret === undefined || violations.length > 0) throw invalid(violations);
+  return { spec: spec as CredentialSpec, secret };
+}
+
+@CommandHandler(PutCredential)
+export class PutCredentialHandler {
+  constructor(
+    private readonly keyring: Keyring,
+    private readonly egress: Egress,
+  ) {}
+
+  async execute({ change, tenantId, name, body }: PutCredential) {
+    const { spec, secret } = split(body);
+    vetTenantUrls(this.egress, change, { tokenUrl: body.tokenUrl });
+    const binding = bindingOf({ tenantId, name });
+    const existing = await findRow(change.manager, Credential, tenantId, name);
+    // Through the API, an answer of "unchanged" would confirm a guess at the secret.
+    const same =
+      existing && change.source === 'file' && this.keyring.unseal(binding, existing.sealed) === secret
+        ? existing
+        : null;
+
+    const saved = await change.save(Credential, existing, {
+      tenantId,
+      name,
+      spec,
+      sealed: same?.sealed ?? this.keyring.seal(binding, secret),
+      boundHosts: spec.hosts?.map((host) => host.toLowerCase()) ?? (same && !same.spec.hosts ? same.boundHosts : []),
+    });
+    change.secretsGiven.add(saved.row.id);
+    return saved;
+  }
+}

@@ -1,0 +1,15 @@
+import { Module } from '@nestjs/common';
+import { TypeOrmModule } from '@nestjs/typeorm';
+import { collectionController } from '../admin/collection.controller.js';
+import { BindCredentialHandler } from './commands/bind-credential.js';
+import { FetchWithCredentialHandler } from './commands/fetch-with-credential.js';
+import { CREDENTIALS, PutCredentialHandler } from './commands/put-credential.js';
+import { Credential } from './model/credential.entity.js';
+import { OAuthTokens } from './oauth-tokens.js';
+
+@Module({
+  imports: [TypeOrmModule.forFeature([Credential])],
+  controllers: [collectionController(CREDENTIALS)],
+  providers: [OAuthTokens, PutCredentialHandler, BindCredentialHandler, FetchWithCredentialHandler],
+})
+export class CredentialsModule {}

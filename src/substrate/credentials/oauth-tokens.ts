@@ -1,0 +1,95 @@
+import { Injectable } from '@nestjs/common';
+import { LRUCache } from 'lru-cache';
+import { z } from 'zod';
+import { Egress } from '../../platform/egress/egress.js';
+import { EgressError } from '../../platform/egress/egress-error.js';
+import { CredentialError } from './model/credential-error.js';
+import type { Credential, OAuth2Spec } from './model/credential.entity.js';
+
+const TIMEOUT_MS = 10_000;
+const MAX_REPLY_BYTES = 64 * 1024;
+const ASSUMED_LIFETIME_SECONDS = 300;
+const EARLY_REFRESH_SECONDS = 60;
+
+/** A peer may repeat a token after we have replaced it. */
+const REMEMBERED_TOKENS = 4;
+
+const GRANT = z.object({
+  access_token: z.string().regex(/^[\x21-\x7e]+$/),
+  expires_in: z.coerce.number().positive().catch(ASSUMED_LIFETIME_SECONDS),
+});
+
+const DENIAL = z.object({
+  error: z.enum([
+    'invalid_request',
+    'invalid_client',
+    'invalid_grant',
+    'unauthorized_client',
+    'unsupported_grant_type',
+    'invalid_scope',
+  ]),
+});
+
+interface Held {
+  /** The newest first. */
+  tokens: string[];
+  refreshAt: number;
+  refreshing?: Promise<void>;
+}
+
+export function basicCredentials({ clientId }: OAuth2Spec, secret: string): string {
+  const encode = (text: string) => encodeURIComponent(text.toWellFormed());
+  return Buffer.from(`${encode(clientId)}:${encode(secret)}`).toString('base64');
+}
+
+/** Access tokens for `oauth2` credentials. They are kept in memory only. */
+@Injectable()
+export class OAuthTokens {
+  private readonly held = new LRUCache<string, Held>({ max: 10_000 });
+
+  constructor(private readonly egress: Egress) {}
+
+  /** The token to use, followed by its recent predecessors. `refused` is one that has just been turned down. */
+  async tokensFor(credential: Credential, spec: OAuth2Spec, secret: string, refused?: string): Promise<string[]> {
+    const key = `${credential.id} ${credential.updatedAt.getTime()}`;
+    const held = this.held.get(key) ?? { tokens: [], refreshAt: 0 };
+    this.held.set(key, held);
+    if (Date.now() >= held.refreshAt || held.tokens[0] === refused) {
+      held.refreshing ??= this.refresh(held, credential, spec, secret).finally(() => (held.refreshing = undefined));
+    }
+    await held.refreshing;
+    return held.tokens;
+  }
+
+  private async refresh(held: Held, { name, author }: Credential, spec: OAuth2Spec, secret: string): Promise<void> {
+    const inForm = spec.authMethod === 'client_secret_post';
+    const body = new URLSearchParams({
+      ...spec.params,
+      grant_type: 'client_credentials',
+      ...(spec.scope !== undefined && { scope: spec.scope }),
+      ...(inForm && { client_id: spec.clientId, client_secret: secret }),
+    }).toString();
+    const headers = { accept: 'application/json', 'content-type': 'application/x-www-form-urlencoded' };
+    const credentials: Record<string, string> = inForm
+      ? {}
+      : { authorization: `Basic ${basicCredentials(spec, secret)}` };
+    const options = { author, credentials, timeoutMs: TIMEOUT_MS, maxBytes: MAX_REPLY_BYTES };
+    const response = await this.egress.fetch(new URL(spec.tokenUrl), { method: 'POST', headers, body }, options);
+    const reply = await response.json().catch((error: unknown) => {
+      if (error instanceof EgressError) throw error;
+    });
+
+    const grant = GRANT.safeParse(reply);
+    if (!response.ok || !grant.success) {
+      // Only a standard error code is repeated: the rest of the reply may quote the secret.
+      const cause = DENIAL.safeParse(reply).data?.error ?? `HTTP ${response.status}`;
+      const message = `The token endpoint of the credential ${name} gave no token (${cause})`;
+      throw response.status >= 500 || response.status === 429
+        ? new EgressError('unreachable', message)
+        : new CredentialError('rejected', message);
+    }
+    const lifetime = grant.data.expires_in;
+    held.tokens = [grant.data.access_token, ...held.tokens].slice(0, REMEMBERED_TOKENS);
+    held.refreshAt = Date.now() + (lifetime - Math.min(EARLY_REFRESH_SECONDS, lifetime / 2)) * 1000;
+  }
+}

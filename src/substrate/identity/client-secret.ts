@@ -1,0 +1,24 @@
+import { createHmac, timingSafeEqual } from 'node:crypto';
+import type { Keyring } from '../../platform/keys/keyring.js';
+import { type Key, keyIdOf } from '../../platform/keys/seal.js';
+
+interface Holder {
+  tenantId: string;
+  name: string;
+}
+
+/** A keyed hash rather than a slow one: a stolen table is useless without the master key, and checking stays cheap. */
+function hashWith(key: Key, { tenantId, name }: Holder, secret: string): string {
+  return `${key.id}.${createHmac('sha256', key.material).update(`${tenantId}/${name}/${secret}`).digest('base64url')}`;
+}
+
+export function hashSecret(keyring: Keyring, holder: Holder, secret: string): string {
+  return hashWith(keyring.current('client-secrets'), holder, secret);
+}
+
+export function isSecretOf(keyring: Keyring, client: Holder & { secretHash: string }, secret: string): boolean {
+  const key = keyring.find('client-secrets', keyIdOf(client.secretHash));
+  return (
+    key !== undefined && timingSafeEqual(Buffer.from(hashWith(key, client, secret)), Buffer.from(client.secretHash))
+  );
+}

@@ -1,0 +1,45 @@
+import { NIL } from 'uuid';
+import { Refusal } from '../../../platform/refusal.js';
+import type { Actor } from '../../sessions/model/events.js';
+
+export const SCOPES = {
+  'tasks:write': 'Send messages and cancel tasks',
+  'tasks:read': 'Read cards and your own tasks',
+  'runs:read': 'Read the record of your own runs',
+  'tenant:admin': 'Manage the tenant, and read everything in it',
+} as const;
+
+export type Scope = keyof typeof SCOPES;
+
+export interface TenantRef {
+  id: string;
+  name: string;
+}
+
+export interface TenantPrincipal {
+  kind: 'client';
+  id: string;
+  name: string;
+  tenant: TenantRef;
+  scopes: Scope[];
+  /** It may use only agents whose skills are all in this list. Absent, it may use any. */
+  skills?: string[];
+}
+
+export type Principal = TenantPrincipal | { kind: 'operator' };
+
+export const OPERATOR: Actor = { id: NIL, kind: 'operator', name: 'operator' };
+
+export function actorOf(principal: Principal): Actor {
+  return principal.kind === 'operator' ? OPERATOR : { id: principal.id, kind: principal.kind, name: principal.name };
+}
+
+export function missingScope(scope: Scope): Refusal {
+  return new Refusal('forbidden', `The token lacks the scope ${scope}`, {
+    challenge: `Bearer realm="legation", error="insufficient_scope", scope="${scope}"`,
+  });
+}
+
+export function invalidToken(reason: string): Refusal {
+  return new Refusal('unauthenticated', reason, { challenge: 'Bearer realm="legation", error="invalid_token"' });
+}

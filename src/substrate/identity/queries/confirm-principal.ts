@@ -1,0 +1,32 @@
+import { Query, QueryHandler } from '@nestjs/cqrs';
+import { isOutage } from '../../../platform/database/outage.js';
+import { Directory } from '../directory.js';
+import { invalidToken, type Principal } from '../model/principal.js';
+
+/** For a response that stays open: refuses once the client is deleted, or has lost a scope or a skill that it had. */
+export class ConfirmPrincipal extends Query<void> {
+  constructor(readonly principal: Principal) {
+    super();
+  }
+}
+
+@QueryHandler(ConfirmPrincipal)
+export class ConfirmPrincipalHandler {
+  constructor(private readonly directory: Directory) {}
+
+  async execute({ principal }: ConfirmPrincipal): Promise<void> {
+    if (principal.kind === 'operator') return;
+    const client = await this.directory.client(principal.tenant.id, principal.name).catch((error: unknown) => {
+      // No change can be made, and no event read, while the database is away.
+      if (!isOutage(error)) throw error;
+    });
+    if (client === undefined) return;
+    if (client?.id !== principal.id) throw invalidToken("The token's client has been deleted");
+
+    const { scopes, skills } = client.spec;
+    const keepsSkills = !skills || principal.skills?.every((skill) => skills.includes(skill));
+    if (!keepsSkills || !principal.scopes.every((scope) => scopes.includes(scope))) {
+      throw invalidToken("The token's client has lost some of its access");
+    }
+  }
+}

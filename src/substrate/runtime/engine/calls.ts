@@ -1,0 +1,152 @@
+import { setMaxListeners } from 'node:events';
+import { z } from 'zod';
+import { throughJson } from '../../../platform/json.js';
+import { invalid, Refusal, violationsOf } from '../../../platform/refusal.js';
+import type { CallResult } from '../../../sdk/index.js';
+import { isUnlimited, toAllowance, toUsd } from '../../sessions/model/budget.js';
+import {
+  type CallRecord,
+  callsOf,
+  completionOf,
+  emptyResult,
+  recordCall,
+  settlementOf,
+} from '../../sessions/model/calls.js';
+import { revivePart } from '../../sessions/model/content.js';
+import type { Operation, SessionEvent, StoredCallResult } from '../../sessions/model/events.js';
+import type { ToolOutcome } from '../../tools/model/tool.js';
+import { siteOf } from '../../tools/model/tool-table.js';
+import { Allowances } from './allowances.js';
+import { requireType } from './arguments.js';
+import type { Host } from './host.js';
+import type { Meter } from './meter.js';
+import { currentStep } from './step-scope.js';
+import type { Tenure } from './tenure.js';
+import { labels, type Timeline } from './timeline.js';
+import type { Done, Work } from './work.js';
+
+const amount = z.number().min(0).optional();
+
+const OPTIONS = z.object({
+  budget: z.strictObject({ maxCostUsd: amount, maxTurns: amount, maxWallClockMinutes: amount }).optional(),
+});
+
+const ALL_HELD = 'The whole cost budget is held by work that is waiting for an answer';
+
+export class Calls {
+  private readonly records: Map<number, CallRecord>;
+  private readonly allowances: Allowances;
+  /** Aborts with the tenure's signal, and also when the session is parked, which the agent is not told. */
+  private readonly following = new AbortController();
+
+  constructor(
+    private readonly host: Host,
+    private readonly tenure: Tenure,
+    private readonly timeline: Timeline,
+    private readonly work: Work,
+    private readonly meter: Meter,
+  ) {
+    setMaxListeners(0, this.following.signal);
+    this.records = callsOf(host.past);
+    this.allowances = new Allowances(tenure, meter, this.records, ({ op }, allowance) =>
+      this.write([{ type: 'call.allowed', data: { op, allowance } }]),
+    );
+  }
+
+  call(tool: string, args: unknown, options: unknown = {}): Promise<CallResult> {
+    requireType(tool, 'string', "A tool's name");
+    if (currentStep(this.tenure)) throw new Error('run.call cannot be used inside a step');
+    const begun = this.tenure.live ? this.timeline.begin(labels.call(tool)) : undefined;
+    if (!begun) return this.tenure.refusal();
+
+    const { op, seen, progress } = begun;
+    if (progress === 'new' && this.meter.admit()) this.open({ op, seen }, tool, args, options);
+    const record = this.records.get(op);
+    if (!record || !this.tenure.live) return this.tenure.refusal();
+    if (progress !== 'completed') this.work.start(op, () => this.perform(record, progress === 'begun'));
+    return this.timeline.result(op, ({ data }: SessionEvent<'call.completed'>) => reviveResult(data.result));
+  }
+
+  stop(): void {
+    this.following.abort(this.tenure.reason);
+    this.allowances.review();
+  }
+
+  /** Journals the request, or the reason that it will not be sent. */
+  private open(operation: Operation, tool: string, args: unknown, options: unknown): void {
+    try {
+      const namespace = this.host.agent.tools.includes(tool) ? this.host.tools.find(tool) : undefined;
+      if (!namespace) throw new Refusal('forbidden', `${tool} is not one of this agent's tools`);
+      const parsed = OPTIONS.safeParse(options);
+      if (!parsed.success) throw invalid(violationsOf(parsed.error));
+
+      const { session } = this.tenure;
+      const earlier = [...this.records.values()].filter((call) => call.tool === tool);
+      const prepared = namespace.prepare(args, siteOf(session, operation.op, tool), earlier);
+      // A follow-up goes on under the allowance that its work already holds.
+      const continued = prepared.continues === undefined ? undefined : session.leftOpen.get(prepared.continues);
+      const allowance = continued === undefined ? undefined : this.records.get(continued)?.allowance;
+      this.write([
+        { type: 'call.started', data: { ...operation, tool, ...prepared, asked: toAllowance(parsed.data.budget) } },
+      ]);
+      if (allowance) this.write([{ type: 'call.allowed', data: { op: operation.op, allowance } }]);
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      this.write([
+        { type: 'call.started', data: { ...operation, tool, request: null, asked: {}, refusal: error.message } },
+      ]);
+    }
+  }
+
+  private async perform(call: CallRecord, resumed: boolean): Promise<Done> {
+    const outcome = call.refusal === undefined ? await this.send(call, resumed) : refused(call.refusal);
+    const { completed, events } = completionOf(call, outcome);
+    recordCall(this.records, completed, 0);
+    this.allowances.review();
+    return { completed, events, settlement: settlementOf(call, outcome.result) };
+  }
+
+  private async send(call: CallRecord, resumed: boolean): Promise<ToolOutcome> {
+    const namespace = this.host.tools.find(call.tool);
+    if (!namespace) return refused(`Nothing provides ${call.tool}`);
+    if (!call.allowance && !(isUnlimited(call.asked) && isUnlimited(this.meter.left())) && !(await this.fund(call))) {
+      return refused(ALL_HELD);
+    }
+
+    return namespace.call({
+      ...call,
+      resumed,
+      site: siteOf(this.tenure.session, call.op, call.tool),
+      signal: this.following.signal,
+      allowParking: () => this.work.setParkable(call.op, true),
+      note: async (kind, note) => {
+        this.write([{ type: 'call.noted', data: { op: call.op, kind, note } }]);
+        await this.host.log.committed();
+      },
+    });
+  }
+
+  private async fund(call: CallRecord): Promise<boolean> {
+    const granted = this.allowances.request(call);
+    // Still waiting after the turn in which shares are given out: it waits on other calls, as a job could.
+    setImmediate(() => !call.allowance && this.work.setParkable(call.op, true));
+    if (!(await granted)) return false;
+    this.work.setParkable(call.op, false);
+    return (await this.host.log.committed()) && this.tenure.live;
+  }
+
+  private write(events: SessionEvent[]): void {
+    if (this.tenure.write(events)) for (const event of events) recordCall(this.records, event, this.tenure.session.at);
+  }
+}
+
+function refused(reason: string): ToolOutcome {
+  return { result: emptyResult('refused', reason) };
+}
+
+function reviveResult({ parts, usage, ...rest }: StoredCallResult): CallResult {
+  const result: CallResult = { ...throughJson(rest), parts: parts.map(revivePart) };
+  if (usage)
+    result.usage = { inputTokens: usage.inputTokens, outputTokens: usage.outputTokens, costUsd: toUsd(usage.costNano) };
+  return result;
+}

@@ -1,0 +1,44 @@
+import type { Reply } from '../../../sdk/index.js';
+import { storeContent } from '../../sessions/model/content.js';
+import { type EventData, failure, type SessionEvent } from '../../sessions/model/events.js';
+import { OUTPUT } from '../../sessions/model/session.js';
+import { requireType } from './arguments.js';
+import { storeError } from './steps.js';
+
+/** How a run ends: with its output, if it has any, and its terminal event. */
+export class Ending {
+  private constructor(
+    readonly output: SessionEvent[],
+    readonly terminal: SessionEvent,
+  ) {}
+
+  static of(returned: unknown): Ending {
+    return returned instanceof Ending ? returned : Ending.completed(returned, {});
+  }
+
+  static completed(content: unknown, data: EventData['session.completed']): Ending {
+    const parts = content === undefined || content === null ? [] : storeContent(content);
+    const output: SessionEvent = {
+      type: 'artifact.emitted',
+      data: { id: OUTPUT, name: OUTPUT, parts, append: false, last: true },
+    };
+    return new Ending(parts.length > 0 ? [output] : [], { type: 'session.completed', data });
+  }
+
+  static failed(reason: string): Ending {
+    requireType(reason, 'string', 'The reason for a failure');
+    return new Ending([], failure('agent_failed', reason));
+  }
+
+  static thrown(error: unknown): Ending {
+    const { name, message, stack } = storeError(error);
+    return new Ending(
+      [],
+      failure('agent_error', 'The agent failed with an internal error', stack ?? `${name}: ${message}`),
+    );
+  }
+
+  asReply(): Reply {
+    return this as unknown as Reply;
+  }
+}

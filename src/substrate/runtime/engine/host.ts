@@ -1,0 +1,30 @@
+import type { Limits } from '../../../platform/config/settings.js';
+import type { AgentFunction, JsonObject, Turn } from '../../../sdk/index.js';
+import type { RecordedEvent, SessionEvent } from '../../sessions/model/events.js';
+import type { HistoryCut } from '../../sessions/model/history.js';
+import type { SessionLog } from '../../sessions/model/session-log.js';
+import type { ToolTable } from '../../tools/model/tool-table.js';
+
+export interface RunnableAgent {
+  load(): Promise<AgentFunction>;
+  config: JsonObject;
+  tools: string[];
+  credentials: string[];
+}
+
+/** All that running an agent needs from outside. */
+export interface Host {
+  log: SessionLog;
+  /** The events of earlier runs, to be handed back. */
+  past: readonly RecordedEvent[];
+  agent: RunnableAgent;
+  tools: ToolTable;
+  limits: Pick<Limits, 'journalBytes' | 'pauseSeconds'>;
+  /** How long only calls must have been in flight before the session is parked. */
+  parkAfterMs: number;
+  /** Records late spend on a session that has ended. */
+  settle(events: SessionEvent[]): void;
+  fetch(url: URL, init: RequestInit, credential?: string): Promise<Response>;
+  cutHistory(): Promise<HistoryCut>;
+  readHistory(cut: HistoryCut): Promise<Turn[]>;
+}

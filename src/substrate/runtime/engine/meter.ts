@@ -1,0 +1,83 @@
+import { z } from 'zod';
+import { describe, violationsOf } from '../../../platform/refusal.js';
+import type { Budget } from '../../../sdk/index.js';
+import {
+  type Allowance,
+  exhausted,
+  isUnlimited,
+  less,
+  MAX_TOKENS,
+  MAX_USD,
+  toBudget,
+  toNano,
+} from '../../sessions/model/budget.js';
+import { budgetFailure, type MeteredSpend } from '../../sessions/model/events.js';
+import { budgetLeft } from '../../sessions/model/schedule.js';
+import type { Host } from './host.js';
+import { currentStep } from './step-scope.js';
+import { meteredEvent, type Tenure } from './tenure.js';
+
+const tokens = z.int().min(0).max(MAX_TOKENS);
+
+const SPEND = z.object({
+  model: z.string().max(256).optional(),
+  inputTokens: tokens,
+  outputTokens: tokens,
+  cachedTokens: tokens.optional(),
+  costUsd: z.number().min(0).max(MAX_USD).optional(),
+});
+
+/** Spend, and what is left of the budget. */
+export class Meter {
+  private spendToSkip = 0;
+  /** Earlier readings, the next one last. */
+  private readonly readings: Allowance[] = [];
+
+  constructor(
+    host: Host,
+    private readonly tenure: Tenure,
+  ) {
+    for (const event of host.past) {
+      if (event.type === 'spend.metered' && event.data.step === undefined) this.spendToSkip++;
+      if (event.type === 'budget.read') this.readings.push(event.data.left);
+    }
+    this.readings.reverse();
+  }
+
+  left(): Allowance {
+    const held = [...this.tenure.heldSpend.values()].flat();
+    const costNano = held.reduce((sum, spend) => sum + (spend.costNano ?? 0), 0);
+    return less(budgetLeft(this.tenure.session, Date.now()), { costNano, turns: held.length });
+  }
+
+  /** The agent may branch on a reading, so a replay must be given the same one. */
+  read(): Budget {
+    const left = this.left();
+    if (isUnlimited(left) || currentStep(this.tenure)) return toBudget(left);
+    const earlier = this.readings.pop();
+    if (!earlier) this.tenure.write([{ type: 'budget.read', data: { left } }]);
+    return toBudget(earlier ?? left);
+  }
+
+  /** Fails the session, and returns false, if nothing is left. */
+  admit(left = this.left()): boolean {
+    const dimension = exhausted(left);
+    if (dimension) this.tenure.end(budgetFailure(dimension), left.wallClockMs === 0 ? 'deadline' : 'ended');
+    return !dimension;
+  }
+
+  spend(given: unknown): void {
+    const parsed = SPEND.safeParse(given);
+    if (!parsed.success) throw new TypeError(`run.spend: ${describe(violationsOf(parsed.error))}`);
+    const step = currentStep(this.tenure)?.op;
+    if (step === undefined && this.spendToSkip > 0) return void this.spendToSkip--;
+
+    const { costUsd, ...counts } = parsed.data;
+    const spend: MeteredSpend = { ...counts, costNano: costUsd === undefined ? undefined : toNano(costUsd), step };
+    const before = this.left();
+    const held = step === undefined ? undefined : this.tenure.heldSpend.get(step);
+    if (held) held.push(spend);
+    else this.tenure.writeOrSettle([meteredEvent(spend)]);
+    if (this.tenure.live && !this.admit(before)) throw this.tenure.reason;
+  }
+}

@@ -1,0 +1,95 @@
+import type { EmitOptions } from '../../../sdk/index.js';
+import { storeContent } from '../../sessions/model/content.js';
+import type { RecordedEvent } from '../../sessions/model/events.js';
+import { type Artifact, emit } from '../../sessions/model/session.js';
+import { optionalOfType, requireType } from './arguments.js';
+import type { Host } from './host.js';
+import { currentStep } from './step-scope.js';
+import type { Tenure } from './tenure.js';
+
+const ROOM = Promise.resolve();
+
+/** Progress and artifacts. A replay skips as many of each as were recorded, without comparing them. */
+export class Outputs {
+  private progressToSkip = 0;
+  /** By artifact id, with undefined for those that the agent gave none. */
+  private readonly chunksToSkip = new Map<string | undefined, number>();
+  /** The id of the latest artifact of each name, with undefined for the latest of all. */
+  private readonly latest = new Map<string | undefined, string>();
+  /** Artifacts as they stood without the chunks of steps that were cut off and will run again. */
+  private readonly toRestore = new Map<string, Artifact | undefined>();
+
+  constructor(
+    private readonly host: Host,
+    private readonly tenure: Tenure,
+  ) {
+    if (host.past.length > 0) this.recall(host.past);
+  }
+
+  progress(text: string): void {
+    requireType(text, 'string', 'The text of progress');
+    const step = currentStep(this.tenure)?.op;
+    if (step === undefined && this.progressToSkip > 0) this.progressToSkip--;
+    else this.tenure.write([{ type: 'session.progressed', data: { text, step } }]);
+  }
+
+  emit(content: unknown, options: EmitOptions = {}): Promise<void> {
+    optionalOfType(options.id, 'string', "An artifact's id");
+    optionalOfType(options.name, 'string', "An artifact's name");
+    const parts = storeContent(content);
+    if (parts.length === 0) parts.push({ text: '' });
+    if (!this.tenure.live) return this.tenure.refusal();
+
+    const step = currentStep(this.tenure);
+    const givenId = options.id || undefined;
+    if (!step && this.skip(givenId)) return ROOM;
+
+    const { artifacts, seq } = this.tenure.session;
+    const id =
+      givenId ??
+      (options.append ? this.latest.get(options.name) : undefined) ??
+      (step ? `step-${step.op}-${++step.made}` : `artifact-${seq + 1}`);
+    const restored = options.append ? this.toRestore.get(id) : undefined;
+    const append = Boolean(options.append) && artifacts.has(id) && !this.toRestore.has(id);
+    this.toRestore.delete(id);
+    this.latest.set(undefined, id).set(options.name, id);
+
+    const data = {
+      id,
+      name: options.name ?? restored?.name,
+      parts: restored ? [...restored.parts, ...parts] : parts,
+      append,
+      last: Boolean(options.last),
+      anonymous: givenId === undefined || undefined,
+      step: step?.op,
+    };
+    if (!this.tenure.write([{ type: 'artifact.emitted', data }])) return this.tenure.refusal();
+    return this.host.log.congested ? this.host.log.committed().then(() => undefined) : ROOM;
+  }
+
+  private skip(id: string | undefined): boolean {
+    const count = this.chunksToSkip.get(id) ?? 0;
+    if (count > 0) this.chunksToSkip.set(id, count - 1);
+    return count > 0;
+  }
+
+  private recall(past: readonly RecordedEvent[]): void {
+    const completed = new Set(past.flatMap((event) => (event.type === 'step.completed' ? [event.data.op] : [])));
+    const kept = new Map<string, Artifact>();
+    const spoiled = new Set<string>();
+    for (const event of past) {
+      if (event.type === 'session.progressed' && event.data.step === undefined) this.progressToSkip++;
+      if (event.type !== 'artifact.emitted') continue;
+      const { id, name, step, anonymous } = event.data;
+      if (step !== undefined && !completed.has(step)) {
+        spoiled.add(id);
+        continue;
+      }
+      emit(kept, event.data);
+      this.latest.set(undefined, id).set(name, id);
+      const key = anonymous ? undefined : id;
+      if (step === undefined) this.chunksToSkip.set(key, (this.chunksToSkip.get(key) ?? 0) + 1);
+    }
+    for (const id of spoiled) this.toRestore.set(id, kept.get(id));
+  }
+}

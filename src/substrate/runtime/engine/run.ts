@@ -1,0 +1,76 @@
+import type { Budget, Caller, Content, EmitOptions, Input, JsonObject, Run, Spend } from '../../../sdk/index.js';
+import { reviveMessage } from '../../sessions/model/content.js';
+import type { Calls } from './calls.js';
+import { Ending } from './ending.js';
+import type { Host } from './host.js';
+import type { Meter } from './meter.js';
+import type { Outputs } from './outputs.js';
+import { currentStep } from './step-scope.js';
+import type { Steps } from './steps.js';
+import type { Tenure } from './tenure.js';
+
+export interface RunParts {
+  host: Host;
+  tenure: Tenure;
+  meter: Meter;
+  outputs: Outputs;
+  steps: Steps;
+  calls(): Calls;
+  ask(question: unknown): Promise<Input>;
+}
+
+const sources = new WeakMap<AbortSignal, AbortSignal>();
+
+/** What agent code is given. Its methods are bound, so that they can be destructured. */
+export class RunApi implements Run {
+  readonly #parts: RunParts;
+  readonly id: string;
+  readonly contextId: string;
+  readonly config: JsonObject;
+  readonly caller: Caller;
+  readonly input: Input;
+
+  constructor(parts: RunParts) {
+    const { id, contextId, tenant, caller, goal } = parts.tenure.session;
+    this.#parts = parts;
+    this.id = id;
+    this.contextId = contextId;
+    this.config = parts.host.agent.config;
+    this.caller = { tenant, id: caller.name, kind: caller.kind };
+    this.input = reviveMessage(goal);
+  }
+
+  get signal(): AbortSignal {
+    return this.#parts.tenure.signal;
+  }
+
+  get budget(): Budget {
+    return this.#parts.meter.read();
+  }
+
+  history = () => this.#parts.steps.history();
+  progress = (text: string) => this.#parts.outputs.progress(text);
+  emit = (content: Content, options?: EmitOptions) => this.#parts.outputs.emit(content, options);
+  ask = (question: Content) => this.#parts.ask(question);
+  step = ((name, work) => this.#parts.steps.step(name, work)) as Run['step'];
+  call: Run['call'] = (tool, args, options) => this.#parts.calls().call(tool, args, options);
+  spend = (spend: Spend) => this.#parts.meter.spend(spend);
+  reply = (content: Content) => Ending.completed(content, { reply: true }).asReply();
+  partial = (content: Content) => Ending.completed(content, { partial: true }).asReply();
+  fail = (reason: string) => Ending.failed(reason).asReply();
+
+  fetch: Run['fetch'] = async (url, { credential, ...init } = {}) => {
+    const { host, tenure } = this.#parts;
+    if (!currentStep(tenure)) throw new Error('run.fetch can only be used inside a step');
+    if (credential !== undefined && !host.agent.credentials.includes(credential)) {
+      throw new Error(`${credential} is not one of this agent's credentials`);
+    }
+    // What the step has emitted so far must be durable, and this owner still the owner, before anything leaves.
+    await host.log.committed();
+    tenure.signal.throwIfAborted();
+    const signal = init.signal ? AbortSignal.any([init.signal, tenure.signal]) : tenure.signal;
+    // Node 20 may collect a timeout signal that only a combined signal refers to.
+    if (init.signal) sources.set(signal, init.signal);
+    return host.fetch(new URL(url), { ...init, signal }, credential);
+  };
+}

@@ -1,0 +1,98 @@
+import { throughJson } from '../../../platform/json.js';
+import { messageOf } from '../../../platform/refusal.js';
+import type { Json, Turn } from '../../../sdk/index.js';
+import type { EventData, SessionEvent } from '../../sessions/model/events.js';
+import type { HistoryCut } from '../../sessions/model/history.js';
+import { idempotencyKeyOf } from '../../tools/model/tool-table.js';
+import { requireType } from './arguments.js';
+import type { Host } from './host.js';
+import type { Meter } from './meter.js';
+import { currentStep, inStep } from './step-scope.js';
+import { meteredEvent, type Tenure } from './tenure.js';
+import { labels, type Timeline } from './timeline.js';
+import type { Done, Work } from './work.js';
+
+type StepFunction = (step: { idempotencyKey: string }) => unknown;
+type StepResult = EventData['step.completed'];
+
+const MAX_ERROR_CHARS = 8192;
+
+export class Steps {
+  constructor(
+    private readonly host: Host,
+    private readonly tenure: Tenure,
+    private readonly timeline: Timeline,
+    private readonly work: Work,
+    private readonly meter: Meter,
+  ) {}
+
+  step(name: string, perform: StepFunction): Promise<unknown> {
+    requireType(name, 'string', "A step's name");
+    requireType(perform, 'function', "A step's work");
+    const outer = currentStep(this.tenure);
+    if (!outer) return this.record(name, perform, readStep, () => this.meter.admit());
+    // A step inside a step is part of it, and is recorded only through it.
+    const idempotencyKey = `${idempotencyKeyOf(this.tenure.session, outer.op)}-${++outer.made}`;
+    return this.meter.admit() ? Promise.resolve({ idempotencyKey }).then(perform) : this.tenure.refusal();
+  }
+
+  /** Records where the earlier sessions stood, not what they held, so a long context is stored once. */
+  history(): Promise<Turn[]> {
+    const { host } = this;
+    if (currentStep(this.tenure)) return host.cutHistory().then((cut) => host.readHistory(cut));
+    const read = (result: StepResult) => host.readHistory(readStep(result) as HistoryCut);
+    return this.record(
+      'history()',
+      () => host.cutHistory(),
+      read,
+      () => true,
+    );
+  }
+
+  private record<Value>(
+    name: string,
+    perform: StepFunction,
+    read: (result: StepResult) => Value | Promise<Value>,
+    admit: () => boolean,
+  ): Promise<Value> {
+    const begun = this.tenure.live ? this.timeline.begin(labels.step(name)) : undefined;
+    if (!begun) return this.tenure.refusal();
+    const { op, seen, progress } = begun;
+    if (progress === 'new' && !(admit() && this.tenure.write([{ type: 'step.started', data: { op, seen, name } }]))) {
+      return this.tenure.refusal();
+    }
+    if (progress !== 'completed') this.work.start(op, () => this.perform(op, perform));
+    return this.timeline.result(op, ({ data }: SessionEvent<'step.completed'>) => read(data));
+  }
+
+  private async perform(op: number, perform: StepFunction): Promise<Done> {
+    const { tenure } = this;
+    tenure.heldSpend.set(op, []);
+    let data: StepResult;
+    try {
+      const idempotencyKey = idempotencyKeyOf(tenure.session, op);
+      const result = await inStep({ tenure, op, made: 0 }, () => perform({ idempotencyKey }));
+      data = { op, result: throughJson(result) as Json };
+    } catch (error) {
+      data = { op, error: storeError(error) };
+    }
+    const spend = (tenure.heldSpend.get(op) ?? []).map(meteredEvent);
+    tenure.heldSpend.delete(op);
+    const completed: SessionEvent<'step.completed'> = { type: 'step.completed', data };
+    return { completed, events: [...spend, completed], settlement: spend };
+  }
+}
+
+export function storeError(error: unknown): NonNullable<StepResult['error']> {
+  return {
+    name: error instanceof Error ? error.name : 'Error',
+    message: messageOf(error).slice(0, MAX_ERROR_CHARS),
+    stack: error instanceof Error ? error.stack?.slice(0, MAX_ERROR_CHARS) : undefined,
+  };
+}
+
+/** The first run also gets the stored form, so that it cannot depend on anything a replay would lack. */
+function readStep({ result, error }: StepResult): unknown {
+  if (error) throw Object.assign(new Error(error.message), error);
+  return structuredClone(result);
+}

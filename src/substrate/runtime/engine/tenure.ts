@@ -1,0 +1,126 @@
+import { setMaxListeners } from 'node:events';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { StopReason } from '../../../sdk/index.js';
+import { failure, type MeteredSpend, type SessionEvent } from '../../sessions/model/events.js';
+import { journalFull } from '../../sessions/model/intake.js';
+import type { Loss } from '../../sessions/model/session-log.js';
+import { RunStopped } from '../model/running-agent.js';
+import type { Host } from './host.js';
+
+export function meteredEvent(data: MeteredSpend): SessionEvent {
+  return { type: 'spend.metered', data };
+}
+
+/** One owner's hold on a session, from a start or a resume until it pauses, ends or is taken away. */
+export class Tenure {
+  /** Spend inside steps that are still running, by step. It is journaled with the step's result. */
+  readonly heldSpend = new Map<number, MeteredSpend[]>();
+  private phase: 'live' | 'suspended' | StopReason['code'] = 'live';
+  private controller: AbortController | undefined;
+  private stopReason: RunStopped | undefined;
+
+  constructor(
+    private readonly host: Host,
+    private readonly onOver: () => void,
+  ) {
+    host.log.onLost((loss) => this.lose(loss));
+  }
+
+  get session() {
+    return this.host.log.session;
+  }
+
+  get live(): boolean {
+    return this.phase === 'live';
+  }
+
+  /** It paused or was parked. The agent's function is left where it stands, to be collected. */
+  get suspended(): boolean {
+    return this.phase === 'suspended';
+  }
+
+  /** The session is over for good, so nothing that is in flight will be replayed. */
+  get ended(): boolean {
+    return !this.live && !this.suspended && this.phase !== 'hand-over';
+  }
+
+  /** Made on first use, like the reason: most runs need neither, and both are costly. */
+  get signal(): AbortSignal {
+    if (!this.controller) {
+      this.controller = new AbortController();
+      setMaxListeners(0, this.controller.signal);
+      if (!this.live && !this.suspended) this.controller.abort(this.reason);
+    }
+    return this.controller.signal;
+  }
+
+  get reason(): RunStopped {
+    return (this.stopReason ??= new RunStopped(
+      this.phase === 'live' || this.phase === 'suspended' ? 'hand-over' : this.phase,
+    ));
+  }
+
+  /** False if the events were not appended, because the tenure is over or the journal is full. */
+  write(events: SessionEvent[]): boolean {
+    if (!this.live) return false;
+    if (this.host.log.append(events, this.host.limits.journalBytes)) return true;
+    this.end(failure('journal_full', journalFull(this.host.limits)));
+    return false;
+  }
+
+  end(terminal: SessionEvent, cause: StopReason['code'] = 'ended'): void {
+    if (!this.live) return;
+    this.host.log.append([...this.takeHeldSpend(), terminal]);
+    this.stop(cause);
+  }
+
+  suspend(event: SessionEvent<'session.asked' | 'session.parked'>): void {
+    if (!this.write([event])) return;
+    this.phase = 'suspended';
+    this.onOver();
+  }
+
+  /** Steps in flight will run again, so their spend is left for the next owner to record. */
+  handOver(): void {
+    if (!this.live) return;
+    this.host.log.append([{ type: 'session.released', data: { cause: 'hand-over' } }]);
+    this.stop('hand-over');
+  }
+
+  /** Writes the events, or settles them if the session has ended. Otherwise the next owner repeats them. */
+  writeOrSettle(events: SessionEvent[], settlement = events): boolean {
+    const written = this.write(events);
+    if (!written && this.ended && settlement.length > 0) this.host.settle(settlement);
+    return written;
+  }
+
+  /** What the Run API answers once the tenure is over. The wait keeps a retry loop from starving the process. */
+  refusal(): Promise<never> {
+    if (this.suspended) return new Promise(() => undefined);
+    const refused = nextTurn().then(() => Promise.reject(this.reason));
+    refused.catch(() => undefined);
+    return refused;
+  }
+
+  private takeHeldSpend(): SessionEvent[] {
+    const spend = [...this.heldSpend.values()].flat();
+    this.heldSpend.clear();
+    return spend.map(meteredEvent);
+  }
+
+  private lose({ cause, unwritten }: Loss): void {
+    const wasLive = this.live;
+    if (cause === 'cancel') {
+      const spend = [...unwritten.filter(({ type }) => type === 'spend.metered'), ...this.takeHeldSpend()];
+      if (spend.length > 0) this.host.settle(spend);
+    }
+    if (wasLive) this.stop(cause);
+    else if (!this.suspended) this.phase = cause;
+  }
+
+  private stop(cause: StopReason['code']): void {
+    this.phase = cause;
+    this.controller?.abort(this.reason);
+    this.onOver();
+  }
+}

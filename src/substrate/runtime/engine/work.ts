@@ -1,0 +1,64 @@
+import type { SessionEvent } from '../../sessions/model/events.js';
+import type { Host } from './host.js';
+import type { Tenure } from './tenure.js';
+import type { Completion, Timeline } from './timeline.js';
+
+export interface Done {
+  completed: Completion;
+  /** What is journaled, the completion included. */
+  events: SessionEvent[];
+  /** What is journaled instead if the session has ended meanwhile. */
+  settlement: SessionEvent[];
+}
+
+/** The steps and calls in flight. Each starts only when the events before it are durable, and ends the same way. */
+export class Work {
+  /** Whether each could be followed by a job instead. */
+  private readonly inFlight = new Map<number, { parkable: boolean }>();
+
+  constructor(
+    private readonly host: Host,
+    private readonly tenure: Tenure,
+    private readonly timeline: Timeline,
+    private readonly observer: { onChange(): void; onFault(error: unknown): void },
+  ) {}
+
+  get idle(): boolean {
+    return this.inFlight.size === 0;
+  }
+
+  get parkable(): boolean {
+    return !this.idle && [...this.inFlight.values()].every(({ parkable }) => parkable);
+  }
+
+  has(op: number): boolean {
+    return this.inFlight.has(op);
+  }
+
+  setParkable(op: number, parkable: boolean): void {
+    if (this.inFlight.has(op)) this.inFlight.set(op, { parkable });
+    this.observer.onChange();
+  }
+
+  start(op: number, perform: () => Promise<Done>): void {
+    this.inFlight.set(op, { parkable: false });
+    this.carryOut(op, perform).catch((error: unknown) => {
+      this.inFlight.delete(op);
+      if (this.tenure.live) this.observer.onFault(error);
+      if (!this.tenure.suspended) this.timeline.reject(op, this.tenure.reason);
+    });
+  }
+
+  private async carryOut(op: number, perform: () => Promise<Done>): Promise<void> {
+    await this.host.log.committed();
+    if (!this.tenure.live) throw this.tenure.reason;
+
+    const { completed, events, settlement } = await perform();
+    this.setParkable(op, false);
+    if (this.tenure.writeOrSettle(events, settlement)) await this.host.log.committed();
+    // An ended session is never replayed, so its agent may still have the result: it may need it to report spend.
+    if (!this.tenure.live && !this.tenure.ended) throw this.tenure.reason;
+    this.inFlight.delete(op);
+    this.timeline.complete(completed);
+  }
+}

@@ -1,0 +1,75 @@
+import { Controller, Get, Param, Req, Res } from '@nestjs/common';
+import { QueryBus } from '@nestjs/cqrs';
+import { ApiOperation, ApiProduces, ApiQuery } from '@nestjs/swagger';
+import type { Request, Response } from 'express';
+import { Settings } from '../../../platform/config/settings.js';
+import { Attendance, CallerLeft } from '../../../platform/http/attendance.js';
+import { EventStream } from '../../../platform/http/event-stream.js';
+import { problemOf } from '../../../platform/http/problem.filter.js';
+import { StreamSlots } from '../../../platform/http/stream-slots.js';
+import { Lifecycle } from '../../../platform/lifecycle.js';
+import { Admin, AdminRequest, AdminRoutes, TenantParam } from '../../admin/admin-route.js';
+import { ApiPage } from '../../admin/page-schema.js';
+import { parseBody } from '../../admin/validation.js';
+import { ConfirmPrincipal } from '../../identity/queries/confirm-principal.js';
+import { FollowSession } from '../queries/follow-session.js';
+import { SessionStore } from '../store/session-store.js';
+import { EventDto, EventQueryDto } from './session.dto.js';
+import { eventView } from './session-views.js';
+
+const PAGE_SIZE = 1000;
+
+@AdminRoutes('sessions')
+@TenantParam()
+@Controller('admin/tenants/:tenant/sessions/:id')
+export class SessionEventsController {
+  constructor(
+    private readonly store: SessionStore,
+    private readonly queries: QueryBus,
+    private readonly slots: StreamSlots,
+    private readonly lifecycle: Lifecycle,
+    private readonly settings: Settings,
+  ) {}
+
+  @Get('events')
+  @ApiOperation({ summary: "Read a session's journal. Pass `nextCursor` as `after` for the next page" })
+  @ApiPage([EventDto], EventQueryDto)
+  async events(@Admin() admin: AdminRequest, @Param('id') id: string) {
+    const { after = 0 } = admin.query(EventQueryDto);
+    const { past } = await this.store.load({ tenantId: admin.tenant.id, id });
+    const end = after + PAGE_SIZE;
+    return { items: past.slice(after, end).map(eventView), nextCursor: end < past.length ? String(end) : null };
+  }
+
+  @Get('follow')
+  @ApiOperation({ summary: "Stream a session's journal, up to its terminal event" })
+  @ApiQuery({ type: EventQueryDto })
+  @ApiProduces('text/event-stream')
+  async follow(
+    @Admin() admin: AdminRequest,
+    @Param('id') id: string,
+    @Req() request: Request,
+    @Res() response: Response,
+  ) {
+    const resumed = request.get('last-event-id');
+    const { after = 0 } = resumed
+      ? parseBody(EventQueryDto, { after: resumed }, { fromText: true })
+      : admin.query(EventQueryDto);
+    const { draft, past } = await this.store.load({ tenantId: admin.tenant.id, id });
+    const { signal } = new Attendance(response, this.lifecycle.closing, () =>
+      this.queries.execute(new ConfirmPrincipal(admin.principal)),
+    );
+    const vacate = this.slots.take(admin.tenant.id);
+    const stream = new EventStream(response, signal, this.settings);
+    try {
+      for (const events of [past, await this.queries.execute(new FollowSession(draft.session, signal))]) {
+        for await (const event of events) if (event.seq > after) await stream.send(eventView(event), { id: event.seq });
+      }
+      stream.end();
+    } catch (error) {
+      stream.end(error instanceof CallerLeft ? undefined : problemOf(error));
+    } finally {
+      vacate();
+    }
+  }
+}

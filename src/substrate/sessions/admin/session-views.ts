@@ -1,0 +1,75 @@
+import { randomUUID } from 'node:crypto';
+import { z } from 'zod';
+import type { Limits } from '../../../platform/config/settings.js';
+import { invalid, invalidField, violationsOf } from '../../../platform/refusal.js';
+import type { JsonObject } from '../../../sdk/index.js';
+import type { Recorded } from '../../journal/chain.js';
+import { toUsd, type Usage } from '../model/budget.js';
+import { type Message, type StoredPart, textOf } from '../model/content.js';
+import { idProblem, tooManyParts } from '../model/intake.js';
+import type { Session } from '../model/session.js';
+import type { EventDto, MessageDto, SessionDto, SessionSummaryDto, UsageDto } from './session.dto.js';
+
+const PART = z
+  .strictObject({
+    text: z.string(),
+    data: z.unknown(),
+    base64: z.string().refine((text) => !/[^\w+/=-]/.test(text), 'must be base64'),
+    url: z.url(),
+    filename: z.string(),
+    mediaType: z.string(),
+    metadata: z.record(z.string(), z.unknown()),
+  })
+  .partial()
+  .refine(
+    (part) => ['text', 'data', 'base64', 'url'].filter((key) => key in part).length === 1,
+    'must have exactly one of text, data, base64 and url',
+  );
+
+const PARTS = z.object({ message: z.array(PART) });
+
+export function checkedId<Id extends string | undefined>(id: Id, field: string, limits: Limits): Id {
+  const problem = id && idProblem(id, limits);
+  if (problem) throw invalidField(field, problem);
+  return id;
+}
+
+export function messageFrom({ message, messageId, metadata }: MessageDto, limits: Limits): Message {
+  if (Array.isArray(message) && message.length > limits.messageParts)
+    throw invalidField('message', tooManyParts(limits));
+  const parsed = PARTS.safeParse({ message: typeof message === 'string' ? [{ text: message }] : message });
+  if (!parsed.success) throw invalid(violationsOf(parsed.error));
+  const id = checkedId(messageId, 'messageId', limits) ?? randomUUID();
+  return { id, parts: parsed.data.message as StoredPart[], metadata: metadata as JsonObject | undefined };
+}
+
+function usageView({ inputTokens, outputTokens, costNano }: Usage): UsageDto {
+  return { inputTokens, outputTokens, costUsd: toUsd(costNano) };
+}
+
+export function summaryView(session: Session): SessionSummaryDto {
+  const { id, agent, agentVersion, caller, contextId, state, status, outcome } = session;
+  return {
+    id,
+    agent,
+    agentVersion,
+    caller: { id: caller.name, kind: caller.kind },
+    contextId,
+    state,
+    acceptedAt: new Date(session.acceptedAt),
+    stateAt: new Date(session.stateAt),
+    status: status && textOf(status.parts),
+    outcome,
+    metered: usageView(session.metered),
+    reported: usageView(session.reported),
+  };
+}
+
+export function sessionView(session: Session): SessionDto {
+  const messages = session.conversation.map(({ from, message }) => ({ from, ...message }));
+  return { ...summaryView(session), messages, artifacts: [...session.artifacts.values()] };
+}
+
+export function eventView({ seq, at, type, data }: Recorded): EventDto {
+  return { seq, at: new Date(at), type, data };
+}

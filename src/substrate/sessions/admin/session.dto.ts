@@ -1,0 +1,109 @@
+import { ApiProperty } from '@nestjs/swagger';
+import { IsIn, IsInt, IsObject, IsString, Length, Matches, Max, Min } from 'class-validator';
+import { ID_PATTERN, ID_RULE } from '../../admin/managed-row.js';
+import { PageQueryDto } from '../../admin/page.dto.js';
+import { Nested, Optional, Satisfies } from '../../admin/validation.js';
+import { BudgetDto } from '../model/budget.dto.js';
+import { SESSION_STATES, type SessionState } from '../model/session.js';
+
+export class MessageDto {
+  /** Text, or a list of parts. A part has one of `text`, `data`, `base64` and `url`, and may have `filename`, `mediaType` and `metadata`. */
+  @ApiProperty({ oneOf: [{ type: 'string' }, { type: 'array', items: { type: 'object' } }] })
+  @Satisfies(
+    (value) => typeof value === 'string' || (Array.isArray(value) && value.length > 0),
+    'must be text, or a list of parts',
+  )
+  message!: unknown;
+
+  /** Give one to make a retry safe. */
+  @Optional()
+  @Length(1)
+  @IsString()
+  messageId?: string;
+
+  @ApiProperty({ required: false, type: Object })
+  @Optional()
+  @IsObject()
+  metadata?: object;
+}
+
+export class StartSessionDto extends MessageDto {
+  /** It need not be served. */
+  @IsString()
+  agent!: string;
+
+  @Optional()
+  @Length(1)
+  @IsString()
+  contextId?: string;
+
+  /** The stricter of this and the agent's own applies. */
+  @Optional()
+  @Nested(BudgetDto)
+  budget?: BudgetDto;
+}
+
+export class SessionQueryDto extends PageQueryDto {
+  @Optional()
+  @Matches(ID_PATTERN, { message: ID_RULE })
+  agent?: string;
+
+  @ApiProperty({ required: false, enum: SESSION_STATES })
+  @Optional()
+  @IsIn(SESSION_STATES)
+  state?: SessionState;
+
+  @Optional()
+  @IsString()
+  contextId?: string;
+}
+
+export class EventQueryDto {
+  /** The `seq` of the last event already seen. A stream also takes `Last-Event-ID`. */
+  @Optional()
+  @Max(2 ** 31 - 1)
+  @Min(0)
+  @IsInt()
+  after?: number;
+}
+
+export class UsageDto {
+  inputTokens!: number;
+  outputTokens!: number;
+  costUsd!: number;
+}
+
+export class SessionSummaryDto {
+  id!: string;
+  agent!: string;
+  agentVersion!: number;
+  caller!: { id: string; kind: string };
+  contextId!: string;
+  @ApiProperty({ enum: SESSION_STATES })
+  state!: SessionState;
+  acceptedAt!: Date;
+  stateAt!: Date;
+  /** The latest progress, the open question, or why it ended. */
+  status?: string;
+  /** `detail` is never shown to an A2A caller. */
+  outcome?: { code?: string; reason?: string; detail?: string; partial?: boolean };
+  /** What the agent metered. */
+  metered!: UsageDto;
+  /** What peers claim. */
+  reported!: UsageDto;
+}
+
+export class SessionDto extends SessionSummaryDto {
+  @ApiProperty({ type: [Object] })
+  messages!: object[];
+  @ApiProperty({ type: [Object] })
+  artifacts!: object[];
+}
+
+export class EventDto {
+  seq!: number;
+  at!: Date;
+  type!: string;
+  @ApiProperty({ type: Object })
+  data!: unknown;
+}

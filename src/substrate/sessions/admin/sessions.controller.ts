@@ -1,0 +1,92 @@
+import { Controller, Get, HttpCode, Param, Post } from '@nestjs/common';
+import { CommandBus, QueryBus } from '@nestjs/cqrs';
+import { ApiBody, ApiCreatedResponse, ApiOkResponse, ApiOperation } from '@nestjs/swagger';
+import { Settings } from '../../../platform/config/settings.js';
+import { invalidField } from '../../../platform/refusal.js';
+import { Admin, AdminRequest, AdminRoutes, TenantParam } from '../../admin/admin-route.js';
+import { ApiPage } from '../../admin/page-schema.js';
+import { DEFAULT_PAGE_SIZE } from '../../admin/page.dto.js';
+import { FindAgent } from '../../agents/queries/find-agent.js';
+import { AnswerSession } from '../commands/answer-session.js';
+import { CancelSession } from '../commands/cancel-session.js';
+import { StartSession } from '../commands/start-session.js';
+import { toAllowance } from '../model/budget.js';
+import { GetSession } from '../queries/get-session.js';
+import { ListSessions, parseCursor } from '../queries/list-sessions.js';
+import { MessageDto, SessionDto, SessionQueryDto, SessionSummaryDto, StartSessionDto } from './session.dto.js';
+import { checkedId, messageFrom, sessionView, summaryView } from './session-views.js';
+
+@AdminRoutes('sessions')
+@TenantParam()
+@Controller('admin/tenants/:tenant/sessions')
+export class SessionsController {
+  constructor(
+    private readonly commands: CommandBus,
+    private readonly queries: QueryBus,
+    private readonly settings: Settings,
+  ) {}
+
+  @Post()
+  @ApiOperation({ summary: 'Start a session. It answers once the session is durable, without waiting for its end' })
+  @ApiBody({ type: StartSessionDto })
+  @ApiCreatedResponse({ type: SessionDto })
+  async start(@Admin() admin: AdminRequest): Promise<SessionDto> {
+    const { tenant, actor: caller } = admin;
+    const { limits } = this.settings;
+    const body = await admin.body(StartSessionDto);
+    const agent = await this.queries.execute(new FindAgent(tenant.id, body.agent));
+    if (!agent) throw invalidField('agent', 'is not an agent of this tenant');
+    const contextId = checkedId(body.contextId, 'contextId', limits);
+    const request = {
+      tenant,
+      agent,
+      caller,
+      contextId,
+      goal: messageFrom(body, limits),
+      budget: toAllowance(body.budget),
+    };
+    return sessionView(await this.commands.execute(new StartSession(request)));
+  }
+
+  @Get()
+  @ApiOperation({ summary: 'List sessions, the latest change first' })
+  @ApiPage([SessionSummaryDto], SessionQueryDto)
+  async list(@Admin() admin: AdminRequest) {
+    const { agent, state, contextId, cursor, limit = DEFAULT_PAGE_SIZE } = admin.query(SessionQueryDto);
+    const filter = {
+      tenantId: admin.tenant.id,
+      agent,
+      states: state && [state],
+      contextId: checkedId(contextId, 'contextId', this.settings.limits),
+    };
+    const after = cursor === undefined ? undefined : parseCursor(cursor, 'cursor');
+    const page = await this.queries.execute(new ListSessions(filter, { size: limit, after, withArtifacts: false }));
+    return { items: page.sessions.map(summaryView), nextCursor: page.nextCursor ?? null, total: page.total };
+  }
+
+  @Get(':id')
+  @ApiOperation({ summary: 'Read one session' })
+  @ApiOkResponse({ type: SessionDto })
+  async get(@Admin() admin: AdminRequest, @Param('id') id: string): Promise<SessionDto> {
+    return sessionView(await this.queries.execute(new GetSession({ tenantId: admin.tenant.id, id })));
+  }
+
+  @Post(':id/answer')
+  @HttpCode(200)
+  @ApiOperation({ summary: "Answer a session's open question" })
+  @ApiBody({ type: MessageDto })
+  @ApiOkResponse({ type: SessionDto })
+  async answer(@Admin() admin: AdminRequest, @Param('id') id: string): Promise<SessionDto> {
+    const ref = { tenantId: admin.tenant.id, id };
+    const message = messageFrom(await admin.body(MessageDto), this.settings.limits);
+    return sessionView(await this.commands.execute(new AnswerSession(ref, { by: admin.actor, message })));
+  }
+
+  @Post(':id/cancel')
+  @HttpCode(200)
+  @ApiOperation({ summary: 'Cancel a session' })
+  @ApiOkResponse({ type: SessionDto })
+  async cancel(@Admin() admin: AdminRequest, @Param('id') id: string): Promise<SessionDto> {
+    return sessionView(await this.commands.execute(new CancelSession({ tenantId: admin.tenant.id, id }, admin.actor)));
+  }
+}

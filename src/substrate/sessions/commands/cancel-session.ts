@@ -1,0 +1,39 @@
+import { Command, CommandHandler } from '@nestjs/cqrs';
+import { Refusal } from '../../../platform/refusal.js';
+import type { Actor } from '../model/events.js';
+import type { SessionRef } from '../model/scope.js';
+import { isTerminal, type Session } from '../model/session.js';
+import { Attendant } from '../ownership/attendant.js';
+import { Runner } from '../ownership/runner.js';
+import { SessionStore } from '../store/session-store.js';
+
+/** Canceling twice is fine. A session that ended any other way is refused as a `conflict`. */
+export class CancelSession extends Command<Session> {
+  constructor(
+    readonly ref: SessionRef,
+    readonly by: Actor,
+  ) {
+    super();
+  }
+}
+
+@CommandHandler(CancelSession)
+export class CancelSessionHandler {
+  constructor(
+    private readonly store: SessionStore,
+    private readonly runner: Runner,
+    private readonly attendant: Attendant,
+  ) {}
+
+  async execute({ ref, by }: CancelSession): Promise<Session> {
+    // An owner in this process writes the cancel itself, after the spend that it still holds.
+    await this.runner.cancel(ref, by);
+    const session = await this.store.amend(ref, (current) =>
+      isTerminal(current) ? [] : [{ type: 'session.canceled', data: { by } }],
+    );
+    if (session.state !== 'canceled') throw new Refusal('conflict', 'The task has already ended');
+    this.runner.checkOwnership(ref.id);
+    this.attendant.noticeChange(session);
+    return session;
+  }
+}

@@ -1,0 +1,120 @@
+import { randomUUID } from 'node:crypto';
+import { Command, CommandHandler } from '@nestjs/cqrs';
+import { v7 as timeOrderedUuid } from 'uuid';
+import { citeLimit, Settings } from '../../../platform/config/settings.js';
+import { Database, sql } from '../../../platform/database/database.js';
+import { Refusal } from '../../../platform/refusal.js';
+import type { PublishedAgent } from '../../agents/model/published-agent.js';
+import type { TenantRef } from '../../identity/model/principal.js';
+import { type Allowance, exhausted, stricter, toAllowance } from '../model/budget.js';
+import type { Message } from '../model/content.js';
+import { dedupeKeyOf } from '../model/dedupe.js';
+import type { Accepted, Actor, RecordedEvent, SessionEvent } from '../model/events.js';
+import { checkIntake, journalFull } from '../model/intake.js';
+import { fold, type Session } from '../model/session.js';
+import { Capacity } from '../ownership/capacity.js';
+import { Dispatcher } from '../ownership/dispatcher.js';
+import { Runner } from '../ownership/runner.js';
+import type { SessionDraft } from '../store/session-draft.js';
+import { SessionStore } from '../store/session-store.js';
+
+export interface SessionRequest {
+  tenant: TenantRef;
+  agent: PublishedAgent;
+  caller: Actor;
+  goal: Message;
+  contextId?: string;
+  budget?: Allowance;
+  /** The caller will wait for the end, so an agent that ends at once can share the commit that accepts it. */
+  awaitsEnd?: boolean;
+}
+
+/** Resolves, once it is durable, to the new session or to the one that an earlier copy of the message started. */
+export class StartSession extends Command<Session> {
+  constructor(readonly request: SessionRequest) {
+    super();
+  }
+}
+
+const FIND_REPEATED = sql<{ id: string }>('SELECT id FROM sessions WHERE dedupe_key = $1');
+const FORGET_KEY = sql('UPDATE sessions SET dedupe_key = NULL WHERE id = $1');
+
+@CommandHandler(StartSession)
+export class StartSessionHandler {
+  constructor(
+    private readonly database: Database,
+    private readonly store: SessionStore,
+    private readonly runner: Runner,
+    private readonly capacity: Capacity,
+    private readonly dispatcher: Dispatcher,
+    private readonly settings: Settings,
+  ) {}
+
+  async execute({ request }: StartSession): Promise<Session> {
+    const { tenant, agent, caller, goal, contextId } = request;
+    checkIntake(goal, agent.spec.inputModes, this.settings.limits);
+    const accepted: Accepted = {
+      tenant: tenant.name,
+      agent: agent.name,
+      agentVersion: agent.version,
+      caller,
+      contextId: contextId ?? randomUUID(),
+      goal,
+      agentBudget: toAllowance(agent.spec.budget),
+      callerBudget: request.budget ?? {},
+    };
+    const dedupeKey = agent.spec.deduplicate
+      ? dedupeKeyOf({ tenantId: tenant.id, callerId: caller.id, agent: agent.name, contextId, message: goal })
+      : undefined;
+
+    const refusal = this.refusalOf(tenant.id, accepted);
+    const repeated = refusal && (await this.findRepeated(tenant.id, dedupeKey));
+    if (repeated) return repeated;
+    for (;;) {
+      // A refused message keeps no key: it may be sent again.
+      const draft = this.open(tenant.id, refusal ? accepted : { ...accepted, dedupeKey });
+      const committed = await this.commit(draft, refusal, request.awaitsEnd);
+      const session = committed ? fold(draft.session, committed) : await this.findRepeated(tenant.id, dedupeKey);
+      if (session) return session;
+    }
+  }
+
+  private open(tenantId: string, data: Accepted): SessionDraft {
+    const draft = this.store.open({ tenantId, id: timeOrderedUuid() }, { type: 'session.accepted', data });
+    if (draft.bytes > this.settings.limits.journalBytes)
+      throw new Refusal('too_large', journalFull(this.settings.limits));
+    return draft;
+  }
+
+  private refusalOf(tenantId: string, accepted: Accepted): SessionEvent<'session.refused'> | undefined {
+    const dimension = exhausted(stricter(accepted.agentBudget, accepted.callerBudget));
+    if (dimension)
+      return { type: 'session.refused', data: { code: 'no_budget', reason: `The budget allows no ${dimension}` } };
+    if (this.capacity.admitsNow(tenantId) || !this.capacity.isQueueFull(tenantId)) return undefined;
+    const reason = `The tenant's queue is at its limit of ${citeLimit(this.settings.limits, 'tenantQueue')}`;
+    return { type: 'session.refused', data: { code: 'queue_full', reason } };
+  }
+
+  private async commit(
+    draft: SessionDraft,
+    refusal?: SessionEvent,
+    eager?: boolean,
+  ): Promise<RecordedEvent[] | undefined> {
+    const { tenantId } = draft.session;
+    if (refusal) {
+      draft.add([refusal]);
+      return this.store.writer(draft).begin();
+    }
+    if (this.capacity.admitsNow(tenantId)) return this.runner.launch({ draft, past: [] }, eager);
+    return this.dispatcher.queue(tenantId, this.store.writer(draft).begin());
+  }
+
+  private async findRepeated(tenantId: string, dedupeKey: string | undefined): Promise<Session | undefined> {
+    const [row] = dedupeKey ? await this.database.query(FIND_REPEATED, [dedupeKey]) : [];
+    if (!row) return undefined;
+    const session = await this.store.read({ tenantId, id: row.id });
+    if (Date.now() - session.acceptedAt < this.settings.limits.dedupeSeconds * 1000) return session;
+    await this.database.query(FORGET_KEY, [row.id]);
+    return undefined;
+  }
+}

@@ -1,0 +1,96 @@
+import { isRecord, throughJson } from '../../../platform/json.js';
+import type { Input, Json, JsonObject, Part } from '../../../sdk/index.js';
+
+/** A part as the journal holds it: like the Run API's, with bytes in base64. */
+export type StoredPart = ({ text: string } | { data: Json } | { base64: string } | { url: string }) & {
+  filename?: string;
+  mediaType?: string;
+  metadata?: JsonObject;
+};
+
+export interface Message {
+  id: string;
+  parts: StoredPart[];
+  metadata?: JsonObject;
+  /** URIs of the extensions that contributed to it. */
+  extensions?: string[];
+  /** Ids of other work that it refers to. */
+  references?: string[];
+}
+
+const CONTENT_KEYS = ['text', 'data', 'bytes', 'url'] as const;
+
+/** Checks and copies what agent code hands over, which types alone do not hold to `Content`. */
+export function storeContent(content: unknown): StoredPart[] {
+  if (typeof content === 'string') return [{ text: content }];
+  return Array.isArray(content) ? content.map(storePart) : [storePart(content)];
+}
+
+function storePart(part: unknown): StoredPart {
+  if (!isRecord(part) || CONTENT_KEYS.filter((key) => part[key] !== undefined).length !== 1) {
+    throw new TypeError('Content is a string, or parts that each have exactly one of text, data, bytes and url');
+  }
+  const stored = storePayload(part);
+  if (part.filename !== undefined) stored.filename = stringIn(part, 'filename');
+  if (part.mediaType !== undefined) stored.mediaType = stringIn(part, 'mediaType');
+  if (part.metadata !== undefined) {
+    if (!isRecord(part.metadata)) throw new TypeError("A part's metadata must be an object");
+    stored.metadata = throughJson(part.metadata) as JsonObject;
+  }
+  return stored;
+}
+
+function storePayload(part: Record<string, unknown>): StoredPart {
+  if (part.text !== undefined) return { text: stringIn(part, 'text') };
+  if (part.url !== undefined) return { url: stringIn(part, 'url') };
+  if (part.bytes !== undefined) {
+    if (!(part.bytes instanceof Uint8Array)) throw new TypeError("A part's bytes must be a Uint8Array");
+    return { base64: Buffer.from(part.bytes).toString('base64') };
+  }
+  const data = throughJson(part.data);
+  if (data === undefined) throw new TypeError("A part's data must be JSON");
+  return { data: data as Json };
+}
+
+function stringIn(part: Record<string, unknown>, key: string): string {
+  const value = part[key];
+  if (typeof value !== 'string') throw new TypeError(`A part's ${key} must be a string`);
+  return value;
+}
+
+/** A copy, so that agent code cannot change what readers of the same event see. */
+export function revivePart(stored: StoredPart): Part {
+  if ('text' in stored && !stored.metadata) return { ...stored };
+  if (!('base64' in stored)) return structuredClone(stored);
+  const { base64, ...rest } = stored;
+  return { bytes: new Uint8Array(Buffer.from(base64, 'base64')), ...structuredClone(rest) };
+}
+
+export function reviveMessage({ id, parts, metadata }: Message): Input {
+  return { id, text: textOf(parts), parts: parts.map(revivePart), metadata: metadata ? structuredClone(metadata) : {} };
+}
+
+export function textOf(parts: StoredPart[]): string {
+  return parts.flatMap((part) => ('text' in part ? [part.text] : [])).join('\n');
+}
+
+export function mediaTypeOf(part: StoredPart): string {
+  if (part.mediaType) return part.mediaType;
+  if ('text' in part) return 'text/plain';
+  return 'data' in part ? 'application/json' : 'application/octet-stream';
+}
+
+/** Puts streamed text back together: a text part continues the one before it, unless it says it is something else. */
+export function joinText(parts: StoredPart[]): StoredPart[] {
+  const joined: StoredPart[] = [];
+  for (const part of parts) {
+    const previous = joined.at(-1);
+    const continues = (key: 'filename' | 'mediaType') => part[key] === undefined || part[key] === previous?.[key];
+    if (previous && 'text' in previous && 'text' in part && continues('filename') && continues('mediaType')) {
+      previous.text += part.text;
+    } else {
+      joined.push({ ...part });
+    }
+  }
+  return joined;
+}

@@ -1,0 +1,116 @@
+import type { Caller, CallResult, Json } from '../../../sdk/index.js';
+import type { Recorded } from '../../journal/chain.js';
+import type { Allowance, Usage } from './budget.js';
+import type { Message, StoredPart } from './content.js';
+
+/** `id` is internal and never reused; `name` is the one people know. */
+export interface Actor {
+  id: string;
+  kind: Caller['kind'];
+  name: string;
+}
+
+export interface Accepted {
+  tenant: string;
+  agent: string;
+  agentVersion: number;
+  caller: Actor;
+  contextId: string;
+  goal: Message;
+  agentBudget: Allowance;
+  callerBudget: Allowance;
+  dedupeKey?: string;
+}
+
+/** A step, call or question, numbered in the order the agent began them. */
+export interface Operation {
+  op: number;
+  /** How many results the agent had been handed when it began this one. */
+  seen: number;
+}
+
+export interface MeteredSpend {
+  model?: string;
+  inputTokens: number;
+  outputTokens: number;
+  cachedTokens?: number;
+  /** Absent when the price is unknown, which is not the same as free. */
+  costNano?: number;
+  step?: number;
+}
+
+export type StoredCallResult = Omit<CallResult, 'parts' | 'usage'> & { parts: StoredPart[]; usage?: Usage };
+
+export type FailureCode =
+  | 'agent_error'
+  | 'agent_failed'
+  | 'budget_exhausted'
+  | 'replay_diverged'
+  | 'journal_full'
+  | 'pause_expired'
+  | 'crash_loop';
+
+/** These shapes are stored. Once released, a shape changes only by gaining optional members or a new version. */
+export interface EventData {
+  'session.accepted': Accepted;
+  'session.started': { owner: string };
+  /** The owner let go, or was found dead. Only `crash` counts against the session. */
+  'session.released': { cause: 'hand-over' | 'interrupted' | 'crash' };
+  /** Only calls are in flight, so the owner let go until one of them ends. */
+  'session.parked': Record<string, never>;
+  'session.progressed': { text: string; step?: number };
+  'session.asked': Operation & { question: StoredPart[]; expiresAt: number };
+  'session.answered': { op: number; answer: Message; by: Actor; dedupeKey?: string };
+  'session.completed': { partial?: true; reply?: true };
+  /** The caller may see `reason`; `detail` is for the operator. */
+  'session.failed': { code: FailureCode; reason: string; detail?: string };
+  'session.canceled': { by: Actor };
+  'session.refused': { code: 'no_budget' | 'queue_full'; reason: string };
+
+  'artifact.emitted': {
+    id: string;
+    name?: string;
+    parts: StoredPart[];
+    append: boolean;
+    last: boolean;
+    /** The agent gave no id. */
+    anonymous?: true;
+    step?: number;
+  };
+
+  'step.started': Operation & { name: string };
+  'step.completed': { op: number; result?: Json; error?: { name: string; message: string; stack?: string } };
+
+  /** `continues` names what an earlier call left open; `refusal` says why it will not be sent. */
+  'call.started': Operation & { tool: string; request: Json; asked: Allowance; continues?: string; refusal?: string };
+  'call.allowed': { op: number; allowance: Allowance };
+  /** An extension event: only the tool that wrote it reads it. */
+  'call.noted': { op: number; kind: string; note: Json };
+  'call.completed': { op: number; result: StoredCallResult; leftOpen?: string };
+  /** Settlement: what became of a call that was still open when its session ended. */
+  'call.settled': { op: number; status: CallResult['status'] };
+
+  'spend.metered': MeteredSpend;
+  /** A tool's claim of what it spent. */
+  'spend.reported': Usage & { op: number; tool: string };
+  'budget.read': { left: Allowance };
+}
+
+export type EventType = keyof EventData;
+export type SessionEvent<Type extends EventType = EventType> = { [T in Type]: { type: T; data: EventData[T] } }[Type];
+export type RecordedEvent<Type extends EventType = EventType> = Recorded<SessionEvent<Type>>;
+
+const SETTLEMENT = new Set<EventType>(['spend.metered', 'spend.reported', 'call.settled']);
+
+/** Whether the event may follow the terminal one. */
+export function isSettlement(event: SessionEvent): boolean {
+  return SETTLEMENT.has(event.type);
+}
+
+export function failure(code: FailureCode, reason: string, detail?: string): SessionEvent<'session.failed'> {
+  return { type: 'session.failed', data: { code, reason, detail } };
+}
+
+export function budgetFailure(dimension: string): SessionEvent<'session.failed'> {
+  return failure('budget_exhausted', `The budget is exhausted: no ${dimension} left`);
+}

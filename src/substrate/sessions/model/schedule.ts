@@ -1,0 +1,55 @@
+import { type Allowance, least, less, stricter } from './budget.js';
+import { budgetFailure, failure, type SessionEvent } from './events.js';
+import { isTerminal, type Session } from './session.js';
+
+/** An owner gets this long to wind down its own calls before a job does it. */
+const OWNER_WIND_DOWN_MS = 8000;
+
+const MIN_POLL_MS = 250;
+const MAX_POLL_MS = 60_000;
+
+/** When the wall clock runs out. The caller's counts from acceptance; the agent's stops while it waits for an answer. */
+export function deadlineOf({ acceptedAt, callerBudget, agentBudget, clock }: Session): number | undefined {
+  const callers = callerBudget.wallClockMs === undefined ? undefined : acceptedAt + callerBudget.wallClockMs;
+  if (agentBudget.wallClockMs === undefined || clock.since === undefined) return callers;
+  return least(callers, clock.since + agentBudget.wallClockMs - clock.elapsedMs);
+}
+
+export function budgetLeft(session: Session, now: number): Allowance {
+  const { costNano, turns } = stricter(session.agentBudget, session.callerBudget);
+  const deadline = deadlineOf(session);
+  return less(
+    { costNano, turns, wallClockMs: deadline },
+    { costNano: session.metered.costNano + session.reported.costNano, turns: session.turns, wallClockMs: now },
+  );
+}
+
+/** The failure that time alone has brought on a session, if it has. */
+export function expiry(session: Session, now: number): SessionEvent<'session.failed'> | undefined {
+  if (isTerminal(session)) return undefined;
+  if (now >= (deadlineOf(session) ?? Infinity)) return budgetFailure('wall clock');
+  if (now < (session.question?.expiresAt ?? Infinity)) return undefined;
+  return failure('pause_expired', 'The question was not answered within the pause limit (LEGATION_MAX_PAUSE_SECONDS)');
+}
+
+/** Calls whose other end is still at work, or still waiting. */
+export function openCalls(session: Session): number[] {
+  return [...session.callsInFlight, ...session.leftOpen.values()];
+}
+
+/** The longer a wait has been, the less a prompt look is worth. */
+export function nextLook(waitingSince: number, now: number): number {
+  return now + Math.round(Math.min(Math.max((now - waitingSince) / 10, MIN_POLL_MS), MAX_POLL_MS));
+}
+
+/** When a job must next attend to the session. An owner keeps its own time. */
+export function dueAt(session: Session, now: number): number | undefined {
+  if (isTerminal(session)) {
+    if (openCalls(session).length === 0) return undefined;
+    const windingDown = session.endedWhileOwned && session.callsInFlight.size > 0;
+    return Math.max(session.stateAt + (windingDown ? OWNER_WIND_DOWN_MS : 0), now);
+  }
+  if (session.state === 'running') return undefined;
+  const look = session.state === 'parked' ? nextLook(session.ownerChangedAt, now) : session.question?.expiresAt;
+  return least(deadlineOf(session), look);
+}

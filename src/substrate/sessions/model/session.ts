@@ -1,0 +1,235 @@
+import type { Stream } from '../../journal/chain.js';
+import { addUsage, NO_USAGE, type Usage } from './budget.js';
+import type { Message, StoredPart } from './content.js';
+import { type Accepted, type EventData, isSettlement, type RecordedEvent } from './events.js';
+
+export const SESSION_STATES = [
+  'queued',
+  'running',
+  'resuming',
+  'parked',
+  'asking',
+  'completed',
+  'failed',
+  'canceled',
+  'refused',
+] as const;
+
+export type SessionState = (typeof SESSION_STATES)[number];
+
+const TERMINAL = new Set<SessionState>(['completed', 'failed', 'canceled', 'refused']);
+
+/** The id and name of the artifact that holds what the agent returned. */
+export const OUTPUT = 'output';
+
+export interface Artifact {
+  id: string;
+  name?: string;
+  parts: StoredPart[];
+}
+
+export interface Outcome {
+  code?: string;
+  reason?: string;
+  detail?: string;
+  partial?: true;
+  reply?: true;
+}
+
+export interface Session extends Stream, Accepted {
+  acceptedAt: number;
+  /** Of the last event. */
+  seq: number;
+  at: number;
+  state: SessionState;
+  /** When the caller last had something new to see in the state or the status. */
+  stateAt: number;
+  /** The latest progress, the open question, or why it ended. */
+  status?: Message;
+  conversation: { from: 'caller' | 'agent'; message: Message }[];
+  artifacts: Map<string, Artifact>;
+  question?: EventData['session.asked'];
+  /** When each answer was given, by its dedupe key. */
+  answeredAt: Map<string, number>;
+  outcome?: Outcome;
+
+  /** Rises whenever the owner changes. */
+  epoch: number;
+  owner?: string;
+  ownerChangedAt: number;
+  /** It ended under an owner, which may still be winding its calls down. */
+  endedWhileOwned: boolean;
+  /** Owners that died under it since it last got anywhere. */
+  crashes: number;
+
+  metered: Usage;
+  reported: Usage;
+  turns: number;
+  /** The agent's wall clock: time on it so far, and since when it has been running again. */
+  clock: { elapsedMs: number; since?: number };
+  callsInFlight: Set<number>;
+  /** Work that a call's result left open at the other end, by its handle, with that call's number. */
+  leftOpen: Map<string, number>;
+}
+
+export function isTerminal({ state }: Pick<Session, 'state'>): boolean {
+  return TERMINAL.has(state);
+}
+
+/** Nothing more will happen unless the caller acts. */
+export function isAtRest(session: Session): boolean {
+  return session.state === 'asking' || isTerminal(session);
+}
+
+export function fold(stream: Stream, [first, ...rest]: readonly RecordedEvent[]): Session {
+  if (first?.type !== 'session.accepted') throw new Error('A session must begin with session.accepted');
+  const session: Session = {
+    ...first.data,
+    tenantId: stream.tenantId,
+    id: stream.id,
+    acceptedAt: first.at,
+    seq: first.seq,
+    at: first.at,
+    state: 'queued',
+    stateAt: first.at,
+    conversation: [{ from: 'caller', message: first.data.goal }],
+    artifacts: new Map(),
+    answeredAt: new Map(),
+    epoch: 0,
+    ownerChangedAt: first.at,
+    endedWhileOwned: false,
+    crashes: 0,
+    metered: NO_USAGE,
+    reported: NO_USAGE,
+    turns: 0,
+    clock: { elapsedMs: 0 },
+    callsInFlight: new Set(),
+    leftOpen: new Map(),
+  };
+  for (const event of rest) evolve(session, event);
+  return session;
+}
+
+/** Changes `session` in place, so that a fold over many chunks stays linear. It never changes an event. */
+export function evolve(session: Session, event: RecordedEvent): void {
+  if (isTerminal(session) && !isSettlement(event)) {
+    throw new Error(`Event ${event.seq} (${event.type}) follows the end of the session`);
+  }
+  session.seq = event.seq;
+  session.at = event.at;
+
+  switch (event.type) {
+    case 'session.accepted':
+      throw new Error(`Event ${event.seq} accepts the session a second time`);
+    case 'session.started':
+      if (session.state === 'queued') session.stateAt = event.at;
+      session.clock.since ??= event.at;
+      return passTo(session, 'running', event.data.owner);
+    case 'session.released':
+      if (event.data.cause === 'crash') session.crashes++;
+      return passTo(session, 'resuming');
+    case 'session.parked':
+      session.crashes = 0;
+      return passTo(session, 'parked');
+    case 'session.progressed':
+      return announce(session, [{ text: event.data.text }]);
+    case 'session.asked':
+      return ask(session, event.data);
+    case 'session.answered':
+      return answer(session, event.data);
+    case 'session.completed':
+      return end(session, 'completed', event.data);
+    case 'session.failed':
+      return end(session, 'failed', event.data);
+    case 'session.canceled':
+      return end(session, 'canceled', {});
+    case 'session.refused':
+      return end(session, 'refused', event.data);
+    case 'artifact.emitted':
+      return emit(session.artifacts, event.data);
+    case 'step.completed':
+      session.crashes = 0;
+      return;
+    case 'call.started':
+      session.callsInFlight.add(event.data.op);
+      if (event.data.continues !== undefined) session.leftOpen.delete(event.data.continues);
+      return;
+    case 'call.completed':
+      return completeCall(session, event.data);
+    case 'call.settled':
+      session.callsInFlight.delete(event.data.op);
+      for (const [handle, op] of session.leftOpen) if (op === event.data.op) session.leftOpen.delete(handle);
+      return;
+    case 'spend.metered':
+      session.metered = addUsage(session.metered, event.data);
+      session.turns++;
+      return;
+    case 'spend.reported':
+      session.reported = addUsage(session.reported, event.data);
+      return;
+    case 'step.started':
+    case 'call.allowed':
+    case 'call.noted':
+    case 'budget.read':
+      return;
+  }
+}
+
+function passTo(session: Session, state: SessionState, owner?: string): void {
+  session.state = state;
+  session.owner = owner;
+  session.ownerChangedAt = session.at;
+  session.epoch++;
+}
+
+function announce(session: Session, parts?: StoredPart[]): void {
+  session.stateAt = session.at;
+  session.status = parts && { id: `${session.id}-${session.seq}`, parts };
+}
+
+function stopClock(session: Session): void {
+  const { elapsedMs, since = session.at } = session.clock;
+  session.clock = { elapsedMs: elapsedMs + session.at - since };
+}
+
+function ask(session: Session, question: EventData['session.asked']): void {
+  announce(session, question.question);
+  if (session.status) session.conversation.push({ from: 'agent', message: session.status });
+  session.question = question;
+  session.crashes = 0;
+  stopClock(session);
+  passTo(session, 'asking');
+}
+
+function answer(session: Session, { answer: message, dedupeKey }: EventData['session.answered']): void {
+  announce(session);
+  session.conversation.push({ from: 'caller', message });
+  if (dedupeKey) session.answeredAt.set(dedupeKey, session.at);
+  session.question = undefined;
+  session.state = 'resuming';
+}
+
+function end(session: Session, state: SessionState, outcome: Outcome): void {
+  announce(session, outcome.reason === undefined ? undefined : [{ text: outcome.reason }]);
+  session.outcome = outcome;
+  session.question = undefined;
+  session.endedWhileOwned = session.owner !== undefined;
+  // A completed run may mean to take the work up again in a later session.
+  if (state === 'completed') session.leftOpen.clear();
+  stopClock(session);
+  passTo(session, state);
+}
+
+export function emit(artifacts: Map<string, Artifact>, chunk: EventData['artifact.emitted']): void {
+  const existing = chunk.append ? artifacts.get(chunk.id) : undefined;
+  if (!existing) return void artifacts.set(chunk.id, { id: chunk.id, name: chunk.name, parts: [...chunk.parts] });
+  for (const part of chunk.parts) existing.parts.push(part);
+  existing.name = chunk.name ?? existing.name;
+}
+
+function completeCall(session: Session, { op, leftOpen }: EventData['call.completed']): void {
+  session.callsInFlight.delete(op);
+  if (leftOpen !== undefined) session.leftOpen.set(leftOpen, op);
+  session.crashes = 0;
+  if (session.state === 'parked') session.state = 'resuming';
+}

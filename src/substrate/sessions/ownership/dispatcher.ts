@@ -1,0 +1,139 @@
+import { Injectable } from '@nestjs/common';
+import { coalesce } from '../../../platform/coalesce.js';
+import { Database, sql } from '../../../platform/database/database.js';
+import { Notifications } from '../../../platform/database/notifications.js';
+import { Lifecycle } from '../../../platform/lifecycle.js';
+import type { Stream } from '../../journal/chain.js';
+import { MAX_CRASHES, MIN_SUSPECT_CRASHES, roomForSuspects } from '../model/crashes.js';
+import { shareSlots } from '../model/fair-share.js';
+import { SessionStore } from '../store/session-store.js';
+import { Capacity } from './capacity.js';
+import { eachSession } from './each-session.js';
+import { Replica } from './replica.js';
+import { Runner } from './runner.js';
+
+const INTERVAL_MS = 500;
+const CHANNEL = 'legation_hand_over';
+
+/** A round is kept short, so that a tenant that arrives during it does not wait long. */
+const MAX_STARTS_A_ROUND = 200;
+
+const ANNOUNCE_HAND_OVER = sql(`SELECT pg_notify('${CHANNEL}', '')`);
+
+/** The tenant that has waited longest comes first. */
+const CENSUS = sql<{ tenantId: string; waiting: boolean; count: number; suspects: number }>(`
+  (SELECT tenant_id AS "tenantId", true AS waiting, count(*) FILTER (WHERE crashes < ${MIN_SUSPECT_CRASHES})::int AS count,
+     count(*) FILTER (WHERE crashes >= ${MIN_SUSPECT_CRASHES})::int AS suspects
+   FROM sessions WHERE state IN ('queued', 'resuming') GROUP BY tenant_id ORDER BY min(state_at))
+  UNION ALL
+  SELECT tenant_id, false, count(*)::int, 0 FROM sessions
+  WHERE state = 'running' AND owner = ANY (ARRAY(SELECT id FROM replicas WHERE id <> $1)) GROUP BY tenant_id`);
+
+const OLDEST_WAITING = sql<Stream>(`
+  SELECT id, tenant_id AS "tenantId" FROM sessions
+  WHERE tenant_id = $1 AND state IN ('queued', 'resuming') AND crashes BETWEEN $2 AND $3 ORDER BY state_at LIMIT $4`);
+
+/** Starts waiting sessions as slots come free. The rows are the queue, so a session cannot be accepted but not queued. */
+@Injectable()
+export class Dispatcher {
+  private readonly dispatch = coalesce(() => this.round());
+  /** To be called when a census has seen the sessions that this replica queued. */
+  private counted: (() => void)[] = [];
+
+  constructor(
+    private readonly database: Database,
+    private readonly store: SessionStore,
+    private readonly replica: Replica,
+    private readonly runner: Runner,
+    private readonly capacity: Capacity,
+    private readonly lifecycle: Lifecycle,
+    notifications: Notifications,
+  ) {
+    lifecycle.repeat('starting queued sessions', INTERVAL_MS, this.dispatch);
+    lifecycle.onDraining(async () => {
+      await runner.handOverAll();
+      await database.query(ANNOUNCE_HAND_OVER);
+    });
+    notifications.subscribe(CHANNEL, { onNotice: () => this.poke(), onGap: () => this.poke() });
+    runner.onRelease(() => capacity.hasBacklog && this.poke());
+  }
+
+  /** A failed round is reported by the next regular one. */
+  poke(): void {
+    if (!this.lifecycle.draining) this.dispatch().catch(() => undefined);
+  }
+
+  /** Counts a session against its tenant's queue from the moment its commit begins. */
+  queue<T>(tenantId: string, commit: Promise<T>): Promise<T> {
+    const counted = this.capacity.expect(tenantId);
+    return commit.finally(() => {
+      this.counted.push(counted);
+      this.poke();
+    });
+  }
+
+  private async round(): Promise<void> {
+    const { capacity } = this;
+    const backlog = await this.takeCensus();
+    const claimants = backlog.map(({ tenantId, count }) => ({
+      tenantId,
+      running: capacity.running(tenantId),
+      wanted: Math.min(count, capacity.freeSlotsOf(tenantId)),
+    }));
+    const granted = shareSlots(Math.min(capacity.freeSlots, MAX_STARTS_A_ROUND), claimants);
+
+    let started = 0;
+    for (const { tenantId, count, suspects } of backlog) {
+      if (suspects > 0) started += await this.startSuspects(tenantId);
+      const share = granted.get(tenantId) ?? 0;
+      started += await this.startOldest(tenantId, [0, MIN_SUSPECT_CRASHES - 1], share);
+      // Sessions that wait on calls may be waiting on these very ones, so they give up their slots.
+      if (capacity.freeSlotsOf(tenantId) > 0) continue;
+      this.runner.parkWaiting(count + suspects - share, capacity.freeSlots > 0 ? tenantId : undefined);
+    }
+    if (started > 0) this.poke();
+  }
+
+  private async takeCensus() {
+    const counted = this.counted.splice(0);
+    try {
+      const rows = await this.database.query(CENSUS, [this.replica.id]);
+      const backlog = rows.filter((row) => row.waiting);
+      this.capacity.recordCensus(
+        new Map(backlog.map((row) => [row.tenantId, row.count + row.suspects])),
+        new Map(rows.filter((row) => !row.waiting).map((row) => [row.tenantId, row.count])),
+      );
+      return backlog;
+    } finally {
+      for (const forget of counted) forget();
+    }
+  }
+
+  private async startSuspects(tenantId: string): Promise<number> {
+    let started = 0;
+    for (let crashes = MAX_CRASHES - 1; crashes >= MIN_SUSPECT_CRASHES; crashes--) {
+      const room = Math.min(roomForSuspects(crashes, this.runner.sessions()), this.capacity.freeSlotsOf(tenantId));
+      started += await this.startOldest(tenantId, [crashes, crashes], room);
+    }
+    return started;
+  }
+
+  /** Resolves to how many left the queue, whether for this replica or for another. */
+  private async startOldest(tenantId: string, crashes: [number, number], count: number): Promise<number> {
+    if (count <= 0) return 0;
+    const rows = await this.database.query(OLDEST_WAITING, [tenantId, ...crashes, count]);
+    let taken = 0;
+    // Replicas that pick the same sessions meet on few of them if each takes its own order.
+    await eachSession(
+      rows.sort(() => Math.random() - 0.5),
+      async (stream) => {
+        const loaded = await this.store.load(stream);
+        const { state } = loaded.draft.session;
+        if (this.capacity.freeSlotsOf(tenantId) === 0 || (state !== 'queued' && state !== 'resuming')) return;
+        await this.runner.launch(loaded);
+        taken++;
+      },
+    );
+    return taken;
+  }
+}

@@ -1,0 +1,63 @@
+import { Injectable } from '@nestjs/common';
+import { QueryBus } from '@nestjs/cqrs';
+import { Lifecycle } from '../../../platform/lifecycle.js';
+import type { ToolCall, ToolNamespace } from '../../tools/model/tool.js';
+import { siteOf } from '../../tools/model/tool-table.js';
+import { GetToolTable } from '../../tools/queries/get-tool-table.js';
+import { callsOf, completionOf, emptyResult, settlementOf } from '../model/calls.js';
+import { isSettlement, type RecordedEvent, type SessionEvent } from '../model/events.js';
+import { openCalls } from '../model/schedule.js';
+import { isTerminal, type Session } from '../model/session.js';
+
+/** How long a peer that cannot be reached is still told that its work is no longer wanted. */
+const ABANDON_FOR_MS = 24 * 60 * 60_000;
+
+/** Follows the calls of a session that nobody is running, and says what to journal of them. */
+@Injectable()
+export class OwnerlessCalls {
+  constructor(
+    private readonly queries: QueryBus,
+    private readonly lifecycle: Lifecycle,
+  ) {}
+
+  look(session: Session, past: RecordedEvent[]): Promise<SessionEvent[]> {
+    return this.each(session, past, [...session.callsInFlight], async (tool, call) => {
+      const outcome = await tool.look(call);
+      return outcome ? completionOf(call, outcome).events : [];
+    });
+  }
+
+  async abandon(session: Session, past: RecordedEvent[]): Promise<SessionEvent[]> {
+    const giveUp = Date.now() > session.stateAt + ABANDON_FOR_MS;
+    const events = await this.each(session, past, openCalls(session), async (tool, call) => {
+      const result =
+        (await tool.abandon(call))?.result ?? (giveUp ? emptyResult('unreachable', 'Given up') : undefined);
+      return result ? settlementOf(call, result) : [];
+    });
+    return events.filter(isSettlement);
+  }
+
+  private async each(
+    session: Session,
+    past: RecordedEvent[],
+    ops: number[],
+    attend: (tool: ToolNamespace, call: ToolCall) => Promise<SessionEvent[]>,
+  ): Promise<SessionEvent[]> {
+    const tools = await this.queries.execute(new GetToolTable());
+    const calls = [...callsOf(past).values()].filter(({ op }) => ops.includes(op));
+    const attended = calls.map(async (record): Promise<SessionEvent[]> => {
+      const { op, tool } = record;
+      const namespace = record.refusal === undefined ? tools.find(tool) : undefined;
+      if (!namespace) return isTerminal(session) ? settlementOf(record, emptyResult('refused', 'Never sent')) : [];
+      const notes: SessionEvent[] = [];
+      const events = await attend(namespace, {
+        ...record,
+        site: siteOf(session, op, tool),
+        signal: this.lifecycle.closing,
+        note: (kind, note) => Promise.resolve(void notes.push({ type: 'call.noted', data: { op, kind, note } })),
+      });
+      return [...notes, ...events];
+    });
+    return (await Promise.all(attended)).flat();
+  }
+}

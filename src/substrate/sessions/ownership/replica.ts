@@ -1,0 +1,63 @@
+import { randomUUID } from 'node:crypto';
+import { hostname } from 'node:os';
+import { Injectable } from '@nestjs/common';
+import { Settings } from '../../../platform/config/settings.js';
+import { Database, sql } from '../../../platform/database/database.js';
+import { Lifecycle } from '../../../platform/lifecycle.js';
+import { log } from '../../../platform/telemetry/log.js';
+
+const HEARTBEAT_MS = 1000;
+
+/** Also answers whether this replica's own beats have had a gap, which is what an outage looks like from here. */
+const BEAT = sql<{ gap: boolean; others: number }>(`
+  WITH previous AS (SELECT heartbeat_at FROM replicas WHERE id = $1)
+  INSERT INTO replicas (id, address, heartbeat_at) VALUES ($1, $2, now())
+  ON CONFLICT (id) DO UPDATE SET heartbeat_at = now()
+  RETURNING coalesce((SELECT heartbeat_at FROM previous) < now() - make_interval(secs => $3), false) AS gap,
+    (SELECT count(*)::int FROM replicas WHERE id <> $1) AS others`);
+
+const REMOVE_SILENT = sql<{ id: string }>(`
+  DELETE FROM replicas
+  WHERE heartbeat_at < now() - make_interval(secs => $1) AND pg_postmaster_start_time() < now() - make_interval(secs => $1)
+  RETURNING id`);
+
+const REMOVE_PREDECESSORS = sql('DELETE FROM replicas WHERE address = $1 OR $2');
+const REMOVE = sql('DELETE FROM replicas WHERE id = $1');
+
+/** This process among the others. A replica is alive for as long as it has a row. */
+@Injectable()
+export class Replica {
+  readonly id = randomUUID();
+  private readonly address: string;
+  /** After an outage everyone's heartbeat is stale, so nobody is declared dead until each has had time to beat. */
+  private judgeFrom = 0;
+
+  constructor(
+    private readonly database: Database,
+    private readonly settings: Settings,
+    private readonly lifecycle: Lifecycle,
+  ) {
+    this.address = `${hostname()} ${settings.host}:${settings.port}`;
+    lifecycle.onServing(() => this.join());
+    lifecycle.repeat('the heartbeat', HEARTBEAT_MS, () => this.beat());
+    lifecycle.onDraining(async () => void (await database.query(REMOVE, [this.id])));
+  }
+
+  /** Holding the port, or the embedded database, proves that whoever held it before has gone: no need to wait. */
+  private async join(): Promise<void> {
+    await this.database.query(REMOVE_PREDECESSORS, [this.address, !this.settings.databaseUrl]);
+    await this.beat();
+  }
+
+  private async beat(): Promise<void> {
+    const timeoutSeconds = this.settings.replicaTimeoutSeconds;
+    const gapSeconds = HEARTBEAT_MS / 1000 + timeoutSeconds / 4;
+    const [beat] = await this.database.query(BEAT, [this.id, this.address, gapSeconds]);
+    this.lifecycle.hasCompany = Boolean(beat?.others);
+    if (beat?.gap) this.judgeFrom = Date.now() + timeoutSeconds * 1000;
+    if (Date.now() < this.judgeFrom) return;
+    for (const { id } of await this.database.query(REMOVE_SILENT, [timeoutSeconds])) {
+      log.warn({ replica: id }, 'a replica has stopped its heartbeat; its sessions will be resumed');
+    }
+  }
+}

@@ -1,0 +1,137 @@
+import { Injectable } from '@nestjs/common';
+import { CommandBus } from '@nestjs/cqrs';
+import { Lifecycle } from '../../../platform/lifecycle.js';
+import { log } from '../../../platform/telemetry/log.js';
+import { Journal } from '../../journal/journal.js';
+import { PrepareExecution } from '../../runtime/commands/prepare-execution.js';
+import type { RunningAgent } from '../../runtime/model/running-agent.js';
+import type { Actor, RecordedEvent } from '../model/events.js';
+import { isInScope, type SessionRef } from '../model/scope.js';
+import type { Session } from '../model/session.js';
+import { type Loaded, SessionStore } from '../store/session-store.js';
+import type { SessionWriter } from '../store/session-writer.js';
+import { Capacity } from './capacity.js';
+import { Replica } from './replica.js';
+
+interface Owned {
+  session: Session;
+  writer?: SessionWriter;
+  agent?: RunningAgent;
+}
+
+/** Runs the sessions that this replica owns. */
+@Injectable()
+export class Runner {
+  /** Two claims on one session can be under way at once, though only one can win. */
+  private readonly owned = new Map<string, Set<Owned>>();
+  private readonly tenures = new Set<Promise<void>>();
+  private readonly releaseListeners: ((session: Session) => void)[] = [];
+
+  constructor(
+    private readonly store: SessionStore,
+    private readonly replica: Replica,
+    private readonly capacity: Capacity,
+    private readonly commands: CommandBus,
+    private readonly lifecycle: Lifecycle,
+    journal: Journal,
+  ) {
+    journal.onForeignAppend((id) => this.checkOwnership(id));
+  }
+
+  /**
+   * Takes a slot, commits the draft with this replica as its owner, and runs the agent. Resolves to the events of that
+   * commit, or to undefined if someone else wrote first. With `eager` the agent starts before the commit, which is
+   * safe because nothing it does leaves the process until then.
+   */
+  launch(loaded: Loaded, eager = false): Promise<RecordedEvent[] | undefined> {
+    return new Promise((resolve, reject) => {
+      const tenure = this.own(loaded, eager, resolve)
+        .catch(reject)
+        .finally(() => this.tenures.delete(tenure));
+      this.tenures.add(tenure);
+    });
+  }
+
+  owns(id: string): boolean {
+    return this.owned.has(id);
+  }
+
+  *sessions(): Iterable<Session> {
+    for (const { session } of this.all()) yield session;
+  }
+
+  onRelease(listener: (session: Session) => void): void {
+    this.releaseListeners.push(listener);
+  }
+
+  async cancel(ref: SessionRef, by: Actor): Promise<void> {
+    for (const { session, agent } of this.owned.get(ref.id) ?? []) {
+      if (!isInScope(ref, session.tenantId, session)) continue;
+      agent?.cancel(by);
+      await agent?.finished;
+    }
+  }
+
+  /** A failed check is made again after the next census. */
+  checkOwnership(id: string): void {
+    for (const { writer } of this.owned.get(id) ?? []) writer?.checkOwnership().catch(() => undefined);
+  }
+
+  /** Frees up to `count` slots by parking sessions that only wait on calls: of one tenant, or of any. */
+  parkWaiting(count: number, tenantId?: string): void {
+    let left = count;
+    for (const { session, agent } of this.all()) {
+      if (left <= 0) return;
+      if ((tenantId ?? session.tenantId) === session.tenantId && agent?.parkIfWaiting()) left--;
+    }
+  }
+
+  async handOverAll(): Promise<void> {
+    for (const { agent } of this.all()) agent?.handOver();
+    await Promise.all(this.tenures);
+  }
+
+  private *all(): Iterable<Owned> {
+    for (const claims of this.owned.values()) yield* claims;
+  }
+
+  private async own(
+    { draft, past }: Loaded,
+    eager: boolean,
+    onCommit: (events?: RecordedEvent[]) => void,
+  ): Promise<void> {
+    const { session } = draft;
+    const owned: Owned = { session };
+    const claims = this.owned.get(session.id) ?? new Set();
+    this.owned.set(session.id, claims.add(owned));
+    const vacate = this.capacity.occupy(session.tenantId);
+    try {
+      const replay = draft.sentSeq === 0 ? [] : [...past, ...draft.unsentEvents];
+      const execution = await this.commands.execute(new PrepareExecution(session, replay));
+      draft.add([{ type: 'session.started', data: { owner: this.replica.id } }]);
+      const writer = (owned.writer = this.store.writer(draft));
+      const start = () => {
+        owned.agent = execution.start(writer);
+        if (this.lifecycle.draining) owned.agent.handOver();
+      };
+
+      const beginning = writer.begin();
+      if (eager) start();
+      const committed = await beginning;
+      onCommit(committed);
+      if (committed && !eager) start();
+      await owned.agent?.finished;
+      if (session.state === 'failed' && (await writer.committed())) logFailure(session);
+    } finally {
+      vacate();
+      claims.delete(owned);
+      if (claims.size === 0) this.owned.delete(session.id);
+      for (const listener of this.releaseListeners) listener(session);
+    }
+  }
+}
+
+function logFailure({ tenant, id, agent, outcome }: Session): void {
+  // An agent's own reason is content, and content stays in the journal.
+  log.warn({ tenant, run: id, agent, code: outcome?.code, detail: outcome?.detail }, 'a session failed');
+}

@@ -1,0 +1,47 @@
+import { Module } from '@nestjs/common';
+import { SessionEventsController } from './admin/session-events.controller.js';
+import { SessionsController } from './admin/sessions.controller.js';
+import { VerifyController } from './admin/verify.controller.js';
+import { AnswerSessionHandler } from './commands/answer-session.js';
+import { CancelSessionHandler } from './commands/cancel-session.js';
+import { SettleSessionHandler } from './commands/settle-session.js';
+import { StartSessionHandler } from './commands/start-session.js';
+import { Attendant } from './ownership/attendant.js';
+import { Capacity } from './ownership/capacity.js';
+import { Dispatcher } from './ownership/dispatcher.js';
+import { OwnerlessCalls } from './ownership/ownerless-calls.js';
+import { Recovery } from './ownership/recovery.js';
+import { Replica } from './ownership/replica.js';
+import { Runner } from './ownership/runner.js';
+import { CutHistoryHandler } from './queries/cut-history.js';
+import { FollowSessionHandler } from './queries/follow-session.js';
+import { GetSessionHandler } from './queries/get-session.js';
+import { ListSessionsHandler } from './queries/list-sessions.js';
+import { ReadHistoryHandler } from './queries/read-history.js';
+import { VerifyJournalHandler } from './queries/verify-journal.js';
+import { SessionStore } from './store/session-store.js';
+
+@Module({
+  controllers: [SessionEventsController, SessionsController, VerifyController],
+  providers: [
+    AnswerSessionHandler,
+    CancelSessionHandler,
+    SettleSessionHandler,
+    StartSessionHandler,
+    Attendant,
+    Capacity,
+    Dispatcher,
+    OwnerlessCalls,
+    Recovery,
+    Replica,
+    Runner,
+    CutHistoryHandler,
+    FollowSessionHandler,
+    GetSessionHandler,
+    ListSessionsHandler,
+    ReadHistoryHandler,
+    VerifyJournalHandler,
+    SessionStore,
+  ],
+})
+export class SessionsModule {}

@@ -1,0 +1,101 @@
+import type { Append, SessionRow } from '../../journal/append.js';
+import { eventOf, type Link, sizeOf, type Stream } from '../../journal/chain.js';
+import type { Journal } from '../../journal/journal.js';
+import type { RecordedEvent, SessionEvent } from '../model/events.js';
+import { dueAt } from '../model/schedule.js';
+import { evolve, fold, type Session } from '../model/session.js';
+
+export type Linker = Pick<Journal, 'link'>;
+
+export function rowOf(session: Session, bytes: number): SessionRow {
+  const due = dueAt(session, session.at);
+  return {
+    caller_id: session.caller.id,
+    agent: session.agent,
+    context_id: session.contextId,
+    state: session.state,
+    state_at: new Date(session.stateAt),
+    due_at: due === undefined ? null : new Date(due),
+    seq: session.seq,
+    epoch: session.epoch,
+    bytes,
+    crashes: session.crashes,
+    owner: session.owner ?? null,
+    dedupe_key: session.dedupeKey ?? null,
+  };
+}
+
+/** A session as it was read, plus the events that are being added to it. */
+export class SessionDraft {
+  private unsent: { links: Link[]; events: RecordedEvent[]; bytes: number } = { links: [], events: [], bytes: 0 };
+  private expected: Append['expected'];
+
+  private constructor(
+    private readonly linker: Linker,
+    readonly session: Session,
+    public bytes: number,
+    private hash: Buffer | undefined,
+  ) {
+    this.expected = { seq: session.seq, epoch: session.epoch };
+  }
+
+  static open(linker: Linker, stream: Stream, accepted: SessionEvent<'session.accepted'>): SessionDraft {
+    const event = { ...accepted, seq: 1, at: Date.now() };
+    const link = linker.link(stream, undefined, event);
+    const draft = new SessionDraft(linker, fold(stream, [event]), sizeOf(link), link.hash);
+    draft.expected = { seq: 0, epoch: 0 };
+    draft.unsent = { links: [link], events: [event], bytes: draft.bytes };
+    return draft;
+  }
+
+  static continue(linker: Linker, stream: Stream, links: Link[], past = links.map(eventOf<SessionEvent>)) {
+    const bytes = links.reduce((sum, link) => sum + sizeOf(link), 0);
+    return new SessionDraft(linker, fold(stream, past), bytes, links.at(-1)?.hash);
+  }
+
+  get unsentBytes(): number {
+    return this.unsent.bytes;
+  }
+
+  get unsentEvents(): readonly RecordedEvent[] {
+    return this.unsent.events;
+  }
+
+  /** The last event that was read or taken. */
+  get sentSeq(): number {
+    return this.expected.seq;
+  }
+
+  add(events: SessionEvent[], maxBytes = Infinity): boolean {
+    const { session } = this;
+    // Replicas' clocks differ, and a session's time must not run backwards.
+    const at = Math.max(Date.now(), session.at);
+    let [hash, bytes] = [this.hash, 0];
+    const added = events.map((plain, index) => {
+      const event = { ...plain, seq: session.seq + index + 1, at };
+      const link = this.linker.link(session, hash, event);
+      hash = link.hash;
+      bytes += sizeOf(link);
+      return { event, link };
+    });
+    if (this.bytes + bytes > maxBytes) return false;
+
+    for (const { event, link } of added) {
+      evolve(session, event);
+      this.unsent.events.push(event);
+      this.unsent.links.push(link);
+    }
+    this.hash = hash;
+    this.bytes += bytes;
+    this.unsent.bytes += bytes;
+    return true;
+  }
+
+  /** All that was added since the last take, as one append. */
+  take(): Append & { events: RecordedEvent[] } {
+    const { session, expected, unsent } = this;
+    this.expected = { seq: session.seq, epoch: session.epoch };
+    this.unsent = { links: [], events: [], bytes: 0 };
+    return { stream: session, expected, row: rowOf(session, this.bytes), links: unsent.links, events: unsent.events };
+  }
+}

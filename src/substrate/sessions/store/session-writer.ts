@@ -1,0 +1,119 @@
+import { isOutage, retryThroughOutages } from '../../../platform/database/outage.js';
+import { log } from '../../../platform/telemetry/log.js';
+import type { Link } from '../../journal/chain.js';
+import type { Journal } from '../../journal/journal.js';
+import type { RecordedEvent, SessionEvent } from '../model/events.js';
+import type { Loss, SessionLog } from '../model/session-log.js';
+import type { SessionDraft } from './session-draft.js';
+
+const CONGESTED_BYTES = 512 * 1024;
+
+/** A request is waiting on the first append, so that one gives up. An owner's later ones wait out any outage. */
+const FIRST_APPEND_ATTEMPTS = 4;
+
+type Batch = ReturnType<SessionDraft['take']>;
+
+/** Commits a draft's events in order, one append at a time, for as long as nobody else writes to the session. */
+export class SessionWriter implements SessionLog {
+  private flushing: Promise<void> | undefined;
+  private waiters: { seq: number; resolve: (committed: boolean) => void }[] = [];
+  private lost = false;
+  private lossListener: ((loss: Loss) => void) | undefined;
+
+  constructor(
+    private readonly journal: Pick<Journal, 'append' | 'read'>,
+    private readonly draft: SessionDraft,
+    private readonly closing: AbortSignal,
+  ) {}
+
+  get session() {
+    return this.draft.session;
+  }
+
+  get bytes(): number {
+    return this.draft.bytes;
+  }
+
+  get congested(): boolean {
+    return this.draft.unsentBytes > CONGESTED_BYTES;
+  }
+
+  /**
+   * Commits what the draft holds, with whatever is appended before its group forms. Resolves to those events, or to
+   * undefined if someone else wrote first. If it rejects, the events may or may not have been committed.
+   */
+  begin(attempts = FIRST_APPEND_ATTEMPTS): Promise<RecordedEvent[] | undefined> {
+    const first = this.commitBatch(attempts);
+    this.flushing = this.flush(first);
+    return first;
+  }
+
+  append(events: SessionEvent[], maxBytes?: number): boolean {
+    if (this.lost) return true;
+    if (!this.draft.add(events, maxBytes)) return false;
+    this.flushing ??= this.flush(this.commitBatch(Infinity));
+    return true;
+  }
+
+  committed(): Promise<boolean> {
+    if (this.lost || !this.flushing) return Promise.resolve(!this.lost);
+    return new Promise((resolve) => this.waiters.push({ seq: this.session.seq, resolve }));
+  }
+
+  onLost(listener: (loss: Loss) => void): void {
+    this.lossListener = listener;
+  }
+
+  /** Finds out whether someone else has written, for an owner that is not about to learn it by writing. */
+  async checkOwnership(): Promise<void> {
+    if (this.flushing) await this.committed();
+    const { sentSeq } = this.draft;
+    const [foreign] = await this.journal.read(this.session, sentSeq, 1);
+    if (foreign && sentSeq === this.session.seq) this.lose(foreign, []);
+  }
+
+  private async flush(batch: Promise<unknown>): Promise<void> {
+    try {
+      await batch;
+      while (!this.lost && this.draft.unsentEvents.length > 0) await this.commitBatch(Infinity);
+    } catch (error) {
+      if (!isOutage(error)) log.error({ err: error, run: this.session.id }, 'an append failed');
+      // The session stays as the journal has it, and is resumed from there.
+      this.lose(undefined, []);
+    }
+    this.flushing = undefined;
+  }
+
+  private commitBatch(attempts: number): Promise<RecordedEvent[] | undefined> {
+    let batch: Batch | undefined;
+    const take = () => (batch ??= this.draft.take());
+    const attempt = async () => {
+      const written = (await this.journal.append(this.session.id, take)) || (await this.wasWrittenBefore(take()));
+      if (written) this.release(take().row.seq);
+      return written ? take().events : undefined;
+    };
+    return retryThroughOutages(attempt, this.closing, attempts);
+  }
+
+  /** An attempt whose connection was cut may have been committed all the same. If not, the session is lost. */
+  private async wasWrittenBefore({ expected, links, events }: Batch): Promise<boolean> {
+    const found = await this.journal.read(this.session, expected.seq, links.length);
+    if (links.every((link, index) => found[index]?.hash.equals(link.hash))) return true;
+    this.lose(found[0], events);
+    return false;
+  }
+
+  private release(seq: number): void {
+    const waiters = this.waiters;
+    this.waiters = waiters.filter((waiter) => waiter.seq > seq);
+    for (const waiter of waiters) if (waiter.seq <= seq) waiter.resolve(true);
+  }
+
+  private lose(foreign: Link | undefined, unwritten: SessionEvent[]): void {
+    if (this.lost) return;
+    this.lost = true;
+    const cause = foreign?.type === 'session.canceled' ? 'cancel' : 'hand-over';
+    this.lossListener?.({ cause, unwritten: [...unwritten, ...this.draft.unsentEvents] });
+    for (const { resolve } of this.waiters.splice(0)) resolve(false);
+  }
+}

@@ -1,0 +1,24 @@
+import type { Session } from '../../sessions/model/session.js';
+import type { CallSite, ToolNamespace } from './tool.js';
+
+export class ToolTable {
+  constructor(private readonly namespaces: ReadonlyMap<string, ToolNamespace>) {}
+
+  find(tool: string): ToolNamespace | undefined {
+    return this.namespaces.get(tool.split(':', 1).join(''));
+  }
+}
+
+export function targetOf(tool: string): string {
+  return tool.slice(tool.indexOf(':') + 1);
+}
+
+export function idempotencyKeyOf(session: Session, op: number): string {
+  return `${session.id}-${op}`;
+}
+
+export function siteOf(session: Session, op: number, tool: string): CallSite {
+  const { tenantId, caller, agent, contextId } = session;
+  const idempotencyKey = idempotencyKeyOf(session, op);
+  return { tenantId, callerId: caller.id, agent, contextId, idempotencyKey, target: targetOf(tool) };
+}

@@ -1,0 +1,55 @@
+import { DiscoveryService } from '@nestjs/core';
+import type { Queryable } from '../../../platform/database/database.js';
+import type { Json } from '../../../sdk/index.js';
+import type { CallRecord } from '../../sessions/model/calls.js';
+import type { StoredCallResult } from '../../sessions/model/events.js';
+
+/** Marks a provider as the `ToolNamespace` behind the tools named `<namespace>:<target>`. */
+export const ProvidesTools = DiscoveryService.createDecorator<string>();
+
+/** Whose call it is. */
+export interface CallSite {
+  tenantId: string;
+  callerId: string;
+  agent: string;
+  contextId: string;
+  /** The same on every replay. */
+  idempotencyKey: string;
+  /** The tool's name, less its namespace. */
+  target: string;
+}
+
+export interface ToolCall extends CallRecord {
+  site: CallSite;
+  signal: AbortSignal;
+  /** Journals an extension event, and resolves once it is durable or the session has moved on without it. */
+  note(kind: string, note: Json): Promise<void>;
+}
+
+export interface LiveToolCall extends ToolCall {
+  /** An earlier owner may have sent it. */
+  resumed: boolean;
+  /** Says that the notes now let `look` follow the call, so the session may be parked. */
+  allowParking(): void;
+}
+
+export interface ToolOutcome {
+  result: StoredCallResult;
+  /** A handle on work that still waits at the other end. */
+  leftOpen?: string;
+}
+
+export interface ToolNamespace {
+  exists(database: Queryable, tenantId: string, target: string): Promise<boolean>;
+  /** Turns the agent's arguments into the request that is journaled. Throws a `Refusal` if they will not do. */
+  prepare(args: unknown, site: CallSite, earlier: CallRecord[]): { request: Json; continues?: string };
+  /**
+   * Carries the call to its end. When the signal aborts for a hand-over, it leaves the work running and rejects.
+   * For any other reason it calls the work off, and rejects only if it could not.
+   */
+  call(call: LiveToolCall): Promise<ToolOutcome>;
+  /** One look at a parked call: its outcome, if it has ended. */
+  look(call: ToolCall): Promise<ToolOutcome | undefined>;
+  /** Calls off the work of a session that has ended. Resolves to undefined if it is worth trying again later. */
+  abandon(call: ToolCall): Promise<ToolOutcome | undefined>;
+}
