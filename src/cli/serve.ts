@@ -33,6 +33,7 @@ export async function serve({ config, apply }: { config?: string; apply: boolean
   const app = await NestFactory.create<NestExpressApplication>(AppModule, { ...NEST_OPTIONS, bodyParser: false });
   try {
     app.disable('x-powered-by');
+    app.set('trust proxy', settings.proxyHops);
     serveApiDocs(app, settings);
     await app.init();
     const file = config ?? (existsSync(DEFAULT_FILE) ? DEFAULT_FILE : undefined);

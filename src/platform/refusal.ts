@@ -1,3 +1,4 @@
+import { inspect } from 'node:util';
 import type { ZodError } from 'zod';
 
 export type RefusalCode =
@@ -65,5 +66,7 @@ export function violationsOf(error: ZodError): Violation[] {
 }
 
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  // Agent code can throw anything, including what `String` cannot convert.
+  const message: unknown = error instanceof Error ? error.message : error;
+  return typeof message === 'string' ? message : inspect(message);
 }

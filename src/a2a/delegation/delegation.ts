@@ -2,19 +2,19 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { A2A_ERROR_CODE } from '@a2a-js/sdk/errors';
 import type { Limits } from '../../platform/config/settings.js';
 import { onAbort, withDeadline } from '../../platform/time.js';
-import type { CallStatus, StopReason } from '../../sdk/index.js';
-import type { ToolCall, ToolOutcome } from '../../substrate/tools/model/tool.js';
+import type { StopReason } from '../../sdk/index.js';
+import type { LiveToolCall, ToolCall, ToolOutcome } from '../../substrate/tools/model/tool.js';
 import { DEFAULT_TIMEOUT_MS } from '../peer-registry/model/peer.dto.js';
 import { PeerFailure } from '../wire/peer-failure.js';
 import type { Exchange } from './exchange.js';
 import { asPeerFailure, type PeerHttp } from './peer-http.js';
-import { resultOf } from './result.js';
+import { type Ending, resultOf } from './result.js';
 
 /** A resend is the same message under the same id, which a peer that deduplicates takes once. */
 const RESEND_DELAYS_MS = [200, 600, 1500];
 const FIRST_POLL_MS = 25;
 const MAX_POLL_MS = 2000;
-const LOOK_TIMEOUT_MS = 5000;
+const LAST_LOOK_MS = 5000;
 
 /** A send that is under way gets this long to name its task, so that the task can be canceled. */
 const NAMING_GRACE_MS = 1000;
@@ -36,12 +36,14 @@ export class Delegation {
     this.timedOut = new PeerFailure('timeout', `The peer did not finish within ${timeoutMs} ms`);
   }
 
-  async pursue(resumed: boolean): Promise<ToolOutcome> {
-    const { call, exchange, deadline } = this;
-    if (Date.now() >= deadline) return (await this.look()) ?? this.fail(this.timedOut);
+  async pursue(call: LiveToolCall): Promise<ToolOutcome> {
+    const { exchange, deadline } = this;
+    if (Date.now() >= deadline || exchange.notebook.givenUp) return (await this.look()) ?? this.fail(this.timedOut);
+    exchange.onOpened = () => call.allowParking(deadline);
+    if (exchange.notebook.opened) exchange.onOpened();
     try {
       await withDeadline({ deadline, reason: this.timedOut, outer: call.signal }, async (signal) => {
-        if (!exchange.notebook.opened) await this.deliver(signal, resumed);
+        if (!exchange.notebook.opened) await this.deliver(signal);
         await this.follow(signal);
       });
       return this.finish();
@@ -56,11 +58,13 @@ export class Delegation {
   /** An answer that is there by now counts, even if we are looking after the deadline. */
   async look(): Promise<ToolOutcome | undefined> {
     const { exchange } = this;
+    if (exchange.notebook.givenUp) return this.giveUp(exchange.notebook.givenUp);
     if (!exchange.notebook.opened) return undefined;
     const reason = new PeerFailure('unreachable', 'No answer', { transient: true });
     try {
-      await withDeadline({ deadline: Date.now() + LOOK_TIMEOUT_MS, reason, outer: this.call.signal }, (signal) =>
-        exchange.read(signal),
+      await withDeadline(
+        { deadline: Math.max(this.deadline, Date.now() + LAST_LOOK_MS), reason, outer: this.call.signal },
+        (signal) => exchange.read(signal),
       );
       if (exchange.isOver) return this.finish();
     } catch (error) {
@@ -74,7 +78,7 @@ export class Delegation {
     return { result: this.result({ status: 'canceled', reason: 'The session ended before the call did' }) };
   }
 
-  private async deliver(signal: AbortSignal, resumed: boolean): Promise<void> {
+  private async deliver(signal: AbortSignal): Promise<void> {
     const { exchange } = this;
     for (let attempt = 0; ; attempt++) {
       try {
@@ -82,9 +86,9 @@ export class Delegation {
       } catch (error) {
         signal.throwIfAborted();
         if (exchange.notebook.opened && isTransient(error)) return;
-        // The task no longer takes an answer, so an earlier try of ours got through.
-        const isRepeat = (resumed || attempt > 0) && exchange.request.taskId !== undefined;
-        if (isRepeat && asPeerFailure(error)?.about.code === A2A_ERROR_CODE.UNSUPPORTED_OPERATION)
+        // The task takes no answer: it has ended, or an earlier try of ours got through. A read will tell.
+        const isAnswer = exchange.request.taskId !== undefined;
+        if (isAnswer && asPeerFailure(error)?.about.code === A2A_ERROR_CODE.UNSUPPORTED_OPERATION)
           return exchange.open();
         const delay = RESEND_DELAYS_MS[attempt];
         if (delay === undefined || asPeerFailure(error)?.status !== 'unreachable' || !isTransient(error)) throw error;
@@ -140,10 +144,9 @@ export class Delegation {
   }
 
   private finish(): ToolOutcome {
-    const { callStatus, id } = this.exchange.task;
-    const status = callStatus === 'pending' ? 'failed' : callStatus;
-    const isOpen = status === 'input_required' || status === 'auth_required';
-    return { result: this.result({ status }), leftOpen: isOpen ? id : undefined };
+    const { callStatus, id, isInterrupted } = this.exchange.task;
+    const result = this.result({ status: callStatus === 'pending' ? 'failed' : callStatus });
+    return { result, leftOpen: isInterrupted ? id : undefined };
   }
 
   private async fail(error: unknown): Promise<ToolOutcome> {
@@ -154,11 +157,19 @@ export class Delegation {
     const isLost = failure.about.code === A2A_ERROR_CODE.TASK_NOT_FOUND;
     // An answer that was never taken leaves its task waiting, and the agent may try again.
     const stillWaits = !exchange.notebook.opened && status !== 'timeout' && !isLost;
-    if (!stillWaits && !isLost) await exchange.cancel();
+    if (!stillWaits && !isLost) {
+      await exchange.notebook.noteGivenUp({ status, reason });
+      return this.giveUp({ status, reason });
+    }
     return { result: this.result({ status, reason }), leftOpen: stillWaits ? exchange.request.taskId : undefined };
   }
 
-  private result(ending: { status: CallStatus; reason?: string }) {
+  private async giveUp(ending: Ending): Promise<ToolOutcome> {
+    await this.exchange.cancel();
+    return { result: this.result(ending) };
+  }
+
+  private result(ending: Ending) {
     return resultOf(this.exchange.task, ending, this.http.redactor, this.limits);
   }
 }

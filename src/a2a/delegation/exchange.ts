@@ -3,7 +3,7 @@ import { unlessAborted, withDeadline } from '../../platform/time.js';
 import type { ToolCall } from '../../substrate/tools/model/tool.js';
 import { PeerFailure } from '../wire/peer-failure.js';
 import type { PeerFrame } from '../wire/peer-replies.js';
-import { Notebook } from './notebook.js';
+import type { Notebook } from './notebook.js';
 import type { PeerClient, PeerMethod } from './peer-client.js';
 import { asPeerFailure } from './peer-http.js';
 import { RemoteTask } from './remote-task.js';
@@ -20,18 +20,19 @@ const STALE_QUESTION_MS = 2000;
 export class Exchange {
   readonly request: DelegationRequest;
   readonly task: RemoteTask;
-  readonly notebook: Notebook;
+  /** Called once the peer has our message, and the journal says so. */
+  onOpened: (() => void) | undefined;
   /** The message may have reached the peer, though no reply has named its task yet. */
   awaitingTask = false;
   private questionIsStaleUntil = 0;
 
   constructor(
     private readonly call: ToolCall,
+    readonly notebook: Notebook,
     private readonly connect: () => Promise<PeerClient>,
-    private readonly onOpened: () => void,
   ) {
     this.request = call.request as unknown as DelegationRequest;
-    this.notebook = new Notebook(call);
+
     const { opened } = this.notebook;
     this.task = new RemoteTask(
       opened?.taskId ?? this.request.taskId,
@@ -40,8 +41,7 @@ export class Exchange {
   }
 
   get isOver(): boolean {
-    const status = this.task.callStatus;
-    if (status !== 'input_required' && status !== 'auth_required') return status !== 'pending';
+    if (!this.task.isInterrupted) return this.task.hasEnded;
     const isSameQuestion =
       (this.request.question ?? '') === '' || asText(this.task.status.parts).startsWith(this.request.question ?? '');
     return !isSameQuestion || Date.now() >= this.questionIsStaleUntil;
@@ -80,7 +80,7 @@ export class Exchange {
     this.awaitingTask = false;
     this.questionIsStaleUntil = Math.min(this.questionIsStaleUntil, Date.now() + STALE_QUESTION_MS);
     await this.notebook.noteOpened({ taskId: this.task.id, contextId: this.task.contextId });
-    this.onOpened();
+    this.onOpened?.();
   }
 
   async read(signal: AbortSignal): Promise<void> {
@@ -97,11 +97,14 @@ export class Exchange {
 
   /** False if the peer may not have heard. */
   async cancel(): Promise<boolean> {
-    if (this.task.id === undefined) return true;
     const reason = new PeerFailure('unreachable', 'No answer', { transient: true });
     return withDeadline({ deadline: Date.now() + CANCEL_TIMEOUT_MS, reason }, async (signal) => {
       try {
-        await this.ask('CancelTask', signal, CANCEL_TIMEOUT_MS);
+        // We may have died, or given up, between sending the message and hearing which task it opened.
+        this.task.id ??= await (
+          await unlessAborted(this.connect(), signal)
+        ).findTask(this.request, signal, CANCEL_TIMEOUT_MS);
+        if (this.task.id !== undefined) await this.ask('CancelTask', signal, CANCEL_TIMEOUT_MS);
       } catch (error) {
         const failure = asPeerFailure(error);
         // It ended by itself, and may say what it spent.

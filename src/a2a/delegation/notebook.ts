@@ -1,11 +1,13 @@
 import type { Json } from '../../sdk/index.js';
+import type { Redactor } from '../../substrate/credentials/model/redactor.js';
 import type { ToolCall } from '../../substrate/tools/model/tool.js';
 import { clipText } from './clip.js';
 import type { RemoteTask } from './remote-task.js';
-import { asText } from './result.js';
+import { asText, type Ending, redacted } from './result.js';
 
 const OPENED = 'a2a.task_opened';
 const PROGRESS = 'a2a.progress';
+const GIVEN_UP = 'a2a.given_up';
 
 const MAX_PROGRESS_NOTES = 200;
 const MAX_PROGRESS_BYTES = 1024;
@@ -19,10 +21,16 @@ interface Opened {
 export class Notebook {
   /** Set once the peer has taken our message. From then on it is followed, and never sent again. */
   opened: Opened | undefined;
+  /** Why we called the task off. Without it, whoever looked next would take our own cancel for the peer's. */
+  givenUp: Ending | undefined;
   private progressCount: number;
   private lastProgress: string | undefined;
 
-  constructor(private readonly call: Pick<ToolCall, 'notes' | 'note'>) {
+  constructor(
+    private readonly call: Pick<ToolCall, 'notes' | 'note'>,
+    private readonly secrets: { readonly redactor: Redactor },
+  ) {
+    this.givenUp = call.notes.find(({ kind }) => kind === GIVEN_UP)?.note as Ending | undefined;
     const progress = call.notes.filter(({ kind }) => kind === PROGRESS);
     this.opened = call.notes.find(({ kind }) => kind === OPENED)?.note as Opened | undefined;
     this.progressCount = progress.length;
@@ -34,10 +42,15 @@ export class Notebook {
     return this.call.note(OPENED, opened as unknown as Json);
   }
 
+  noteGivenUp({ status, reason = '' }: Ending): Promise<void> {
+    this.givenUp = { status, reason: clipText(this.secrets.redactor.text(reason), MAX_PROGRESS_BYTES) };
+    return this.call.note(GIVEN_UP, { ...this.givenUp });
+  }
+
   /** It does not wait for the commit: nothing depends on a progress note. */
   noteProgress({ status }: RemoteTask): void {
     if (this.progressCount >= MAX_PROGRESS_NOTES) return;
-    const said = asText(status.parts);
+    const said = asText(redacted(status.parts, this.secrets.redactor));
     const text = clipText(said, MAX_PROGRESS_BYTES);
     const note = {
       state: status.state,

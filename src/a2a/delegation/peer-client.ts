@@ -2,10 +2,11 @@ import { A2A_PROTOCOL_VERSION, A2A_VERSION_HEADER } from '@a2a-js/sdk';
 import { isRecord } from '../../platform/json.js';
 import type { PeerInterface } from '../wire/peer-card.js';
 import { invalidResponse, PeerFailure } from '../wire/peer-failure.js';
-import { type PeerFrame, readFrame } from '../wire/peer-replies.js';
+import { findTaskWith, type PeerFrame, readFrame } from '../wire/peer-replies.js';
 import { httpFailure, type PeerHttp } from './peer-http.js';
 
-export type PeerMethod = 'SendMessage' | 'SendStreamingMessage' | 'GetTask' | 'SubscribeToTask' | 'CancelTask';
+export type PeerMethod =
+  'SendMessage' | 'SendStreamingMessage' | 'GetTask' | 'ListTasks' | 'SubscribeToTask' | 'CancelTask';
 
 /** JSON-RPC's own "internal error", and the first of its range for a server's errors. */
 const TRANSIENT_CODES = new Set([-32603, -32000]);
@@ -22,6 +23,31 @@ export class PeerClient {
 
   /** Yields the frames of a stream, or the one reply of any other method. */
   async *call(method: PeerMethod, params: object, signal: AbortSignal, timeoutMs: number): AsyncGenerator<PeerFrame> {
+    for await (const result of this.results(method, params, signal, timeoutMs)) {
+      const frame = readFrame(result);
+      if (this.http.redactor.isIn(`${frame.taskId ?? ''} ${frame.contextId ?? ''}`))
+        throw invalidResponse('an id holds our credential');
+      yield frame;
+    }
+  }
+
+  /** The task that a message of ours opened, if the peer lists it. Unlike a resend, this cannot start any work. */
+  async findTask(
+    { contextId, messageId }: { contextId?: string; messageId: string },
+    signal: AbortSignal,
+    timeoutMs: number,
+  ): Promise<string | undefined> {
+    for await (const page of this.results('ListTasks', { contextId }, signal, timeoutMs))
+      return findTaskWith(page, messageId);
+    return undefined;
+  }
+
+  private async *results(
+    method: PeerMethod,
+    params: object,
+    signal: AbortSignal,
+    timeoutMs: number,
+  ): AsyncGenerator<unknown> {
     const streams = method === 'SendStreamingMessage' || method === 'SubscribeToTask';
     const headers = {
       'content-type': 'application/json',
@@ -36,7 +62,7 @@ export class PeerClient {
       const failure = rpcFailure(reply);
       if (failure) throw failure;
       if (!isRecord(reply) || reply.result === undefined) throw invalidResponse('it has neither a result nor an error');
-      yield readFrame(reply.result);
+      yield reply.result;
     }
   }
 

@@ -30,7 +30,7 @@ export function httpFailure({ status }: Response, what: string, otherwise: 'fail
   return new PeerFailure(otherwise, message, { transient: status >= 500 });
 }
 
-/** HTTP to one peer, with its credential. All that it reads is bounded and has our secrets taken out. */
+/** HTTP to one peer, with its credential. All that it reads is bounded. */
 export class PeerHttp {
   /** Knows every secret that has been sent through this client. */
   redactor = new Redactor([]);
@@ -59,7 +59,7 @@ export class PeerHttp {
       throw invalidResponse(`its depth is over the limit of ${citeLimit(this.limits, 'jsonDepth')}`);
     }
     try {
-      return this.redactor.json<unknown>(JSON.parse(text));
+      return JSON.parse(text);
     } catch {
       throw invalidResponse('it is not JSON');
     }

@@ -20,6 +20,7 @@ import { Peer } from '../peer-registry/model/peer.entity.js';
 import { FindPeer } from '../peer-registry/queries/find-peer.js';
 import { Delegation } from './delegation.js';
 import { Exchange } from './exchange.js';
+import { Notebook } from './notebook.js';
 import { PeerCards } from './peer-cards.js';
 import { PeerClient } from './peer-client.js';
 import { PeerHttp } from './peer-http.js';
@@ -47,11 +48,7 @@ export class PeerTools implements ToolNamespace {
   }
 
   call(call: LiveToolCall): Promise<ToolOutcome> {
-    return this.through(
-      call,
-      (delegation) => delegation.pursue(call.resumed),
-      () => call.allowParking(),
-    );
+    return this.through(call, (delegation) => delegation.pursue(call));
   }
 
   look(call: ToolCall): Promise<ToolOutcome | undefined> {
@@ -62,11 +59,7 @@ export class PeerTools implements ToolNamespace {
     return this.through(call, (delegation) => delegation.abandon());
   }
 
-  private async through<T>(
-    call: ToolCall,
-    act: (delegation: Delegation) => Promise<T>,
-    onOpened = (): void => undefined,
-  ): Promise<T | ToolOutcome> {
+  private async through<T>(call: ToolCall, act: (delegation: Delegation) => Promise<T>): Promise<T | ToolOutcome> {
     const { tenantId, target } = call.site;
     const { limits } = this.settings;
     const peer = await retryThroughOutages(
@@ -76,8 +69,8 @@ export class PeerTools implements ToolNamespace {
     if (!peer) return { result: emptyResult('refused', `The peer ${target} has been deleted`) };
 
     const http = new PeerHttp(this.commands, peer, limits);
-    const exchange = new Exchange(call, async () => new PeerClient(http, await this.cards.interfaceOf(http)), onOpened);
-    if (exchange.notebook.opened) onOpened();
+    const connect = async () => new PeerClient(http, await this.cards.interfaceOf(http));
+    const exchange = new Exchange(call, new Notebook(call, http), connect);
     return act(new Delegation(call, exchange, http, limits));
   }
 }

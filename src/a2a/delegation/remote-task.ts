@@ -23,6 +23,14 @@ export class RemoteTask {
     return CALL_STATUS_OF[this.status.state];
   }
 
+  get isInterrupted(): boolean {
+    return this.callStatus === 'input_required' || this.callStatus === 'auth_required';
+  }
+
+  get hasEnded(): boolean {
+    return this.callStatus !== 'pending' && !this.isInterrupted;
+  }
+
   absorb(frame: PeerFrame): void {
     if (frame.taskId !== undefined && frame.taskId !== (this.id ?? frame.taskId)) {
       throw invalidResponse('it speaks of another task');

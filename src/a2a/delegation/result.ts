@@ -13,23 +13,25 @@ export function asText(parts: StoredPart[]): string {
   return textOf(parts) || others().join('\n');
 }
 
-/** Frames were redacted one by one, which misses a secret that spans two chunks or hides in a file. */
-function redacted(parts: StoredPart[], redactor: Redactor): StoredPart[] {
+/** Chunks are joined first, because a secret may span two of them. */
+export function redacted(parts: StoredPart[], redactor: Redactor): StoredPart[] {
   return joinText(parts).map((part) => {
-    if ('text' in part) return { ...part, text: redactor.text(part.text) };
-    return 'base64' in part
-      ? { ...part, base64: redactor.bytes(Buffer.from(part.base64, 'base64')).toString('base64') }
-      : part;
+    const members = Object.entries(part).map(([key, value]: [string, unknown]) => [
+      key,
+      key === 'base64' ? redactor.bytes(Buffer.from(String(value), 'base64')).toString('base64') : redactor.json(value),
+    ]);
+    return Object.fromEntries(members) as StoredPart;
   });
 }
 
-/** `reason` is ours, for a call that did not end on the peer's word. What the peer had sent by then is kept. */
-export function resultOf(
-  task: RemoteTask,
-  ending: { status: CallStatus; reason?: string },
-  redactor: Redactor,
-  limits: ClipLimits,
-): StoredCallResult {
+export interface Ending {
+  status: CallStatus;
+  /** Ours, for a call that did not end on the peer's word. */
+  reason?: string;
+}
+
+/** What the peer had sent by then is kept. */
+export function resultOf(task: RemoteTask, ending: Ending, redactor: Redactor, limits: ClipLimits): StoredCallResult {
   const { status } = ending;
   const clipper = new Clipper(limits);
   const keep = (parts: StoredPart[]) => clipper.artifact(redacted(parts, redactor));
@@ -48,9 +50,7 @@ export function resultOf(
   else if (status === 'input_required' || status === 'auth_required') result.prompt = saidText();
   else if (status !== 'completed') result.reason = saidText() || `The peer's task is ${status}`;
 
-  if (task.callStatus !== 'pending' && task.callStatus !== 'input_required' && task.callStatus !== 'auth_required') {
-    result.usage = claimedUsage(task.metadata);
-  }
+  if (task.hasEnded) result.usage = claimedUsage(task.metadata);
   if (clipper.hasDropped) result.dropped = clipper.dropped;
   return result;
 }

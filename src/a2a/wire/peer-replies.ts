@@ -37,6 +37,7 @@ export type PeerFrame = Common &
 /** Longer than the ids we take, because a peer's task is of no use without its id. */
 const MAX_ID_LENGTH = 1024;
 
+const AGENT_ROLES: unknown[] = ['ROLE_AGENT', 'agent', 2];
 const WRAPPERS = ['task', 'message', 'msg', 'statusUpdate', 'status_update', 'artifactUpdate', 'artifact_update'];
 
 export function readFrame(reply: unknown): PeerFrame {
@@ -64,8 +65,15 @@ export function readFrame(reply: unknown): PeerFrame {
   if (taskId === undefined) throw invalidResponse('the task has no id');
   const artifacts = listOf(body.artifacts, 'artifacts').map(readArtifact);
   const last = listOf(body.history, 'history').at(-1);
-  const lastSaid = isRecord(last) && /^(role_)?agent$|^2$/i.test(String(last.role)) ? readParts(last) : [];
+  const lastSaid = isRecord(last) && AGENT_ROLES.includes(last.role) ? readParts(last) : [];
   return { ...common, kind: 'task', taskId, status, artifacts, lastSaid };
+}
+
+/** The id of the task, in a page of them, whose history has that message. */
+export function findTaskWith(page: unknown, messageId: string): string | undefined {
+  const hasMessage = ({ history }: Fields) =>
+    listOf(history, 'history').some((said) => isRecord(said) && said.messageId === messageId);
+  return idOf(listOf(objectOf(page, 'the result').tasks, 'tasks').filter(isRecord).find(hasMessage)?.id, 'id');
 }
 
 function readStatus({ state = 0, message, update }: Fields): PeerStatus {
@@ -74,7 +82,7 @@ function readStatus({ state = 0, message, update }: Fields): PeerStatus {
     typeof spelt === 'string' ? spelt.slice(0, 40).toUpperCase().replace('TASK_STATE_', '').replaceAll('-', '_') : '';
   const name = `TASK_STATE_${word.replace('CANCELLED', 'CANCELED').replace('UNKNOWN', 'UNSPECIFIED')}`;
   const known = TASK_STATE_NAMES.find((candidate) => candidate === name);
-  if (!known) throw invalidResponse(`the state ${word || 'of the task'} is unknown`);
+  if (!known) throw invalidResponse(`the state ${JSON.stringify(state)} is unknown`);
   const said = message ?? update;
   if (typeof said === 'string') return { state: known, parts: [{ text: said }] };
   return { state: known, parts: isRecord(said) ? readParts(said) : [] };

@@ -83,6 +83,7 @@ const VARIABLES = z.object({
     .regex(/^[\w+/-]{43}=?$/, 'must be 32 bytes in base64; make one with: openssl rand -base64 32')
     .optional(),
   LEGATION_EGRESS_ALLOW: allowList,
+  LEGATION_PROXY_HOPS: whole(0, { min: 0, max: 16 }),
   LEGATION_LOG_LEVEL: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
   LEGATION_DRAIN_SECONDS: whole(3, { min: 0, max: HOUR_SECONDS }),
   LEGATION_KEEP_ALIVE_SECONDS: whole(15, { max: HOUR_SECONDS }),
@@ -108,6 +109,7 @@ export abstract class Settings {
   abstract readonly adminToken: string | undefined;
   abstract readonly masterKey: string | undefined;
   abstract readonly egressAllow: AllowList;
+  abstract readonly proxyHops: number;
   abstract readonly logLevel: string;
   abstract readonly drainSeconds: number;
   abstract readonly keepAliveSeconds: number;
@@ -136,6 +138,7 @@ export function parseSettings(environment: Record<string, string | undefined>): 
     adminToken: variables.LEGATION_ADMIN_TOKEN,
     masterKey: variables.LEGATION_MASTER_KEY,
     egressAllow: variables.LEGATION_EGRESS_ALLOW,
+    proxyHops: variables.LEGATION_PROXY_HOPS,
     logLevel: variables.LEGATION_LOG_LEVEL,
     drainSeconds: variables.LEGATION_DRAIN_SECONDS,
     keepAliveSeconds: variables.LEGATION_KEEP_ALIVE_SECONDS,

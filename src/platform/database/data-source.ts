@@ -8,6 +8,8 @@ export interface Connection {
   url: string | undefined;
   poolSize?: number;
   embedded?: boolean;
+  /** None for migrations, which may take long and wait for each other. */
+  queryTimeoutMs?: number;
 }
 
 /**
@@ -19,7 +21,7 @@ const PLANNER = 'SET enable_seqscan = off; SET jit = off';
 /** A frozen replica must not keep its row locks. */
 const IDLE_TRANSACTIONS = "SET idle_in_transaction_session_timeout = '3s'";
 
-export function dataSourceOptions({ url, poolSize, embedded }: Connection): DataSourceOptions {
+export function dataSourceOptions({ url, poolSize, embedded, queryTimeoutMs }: Connection): DataSourceOptions {
   return {
     type: 'postgres',
     url,
@@ -32,6 +34,7 @@ export function dataSourceOptions({ url, poolSize, embedded }: Connection): Data
     poolErrorHandler: (error: unknown) => log.debug({ err: error }, 'an idle database connection was lost'),
     extra: {
       keepAlive: true,
+      query_timeout: queryTimeoutMs,
       idleTimeoutMillis: embedded ? 0 : 60_000,
       onConnect: (client: ClientBase) => {
         // The query in flight gets the same error; without a listener it would also end the process.
@@ -45,6 +48,8 @@ export function dataSourceOptions({ url, poolSize, embedded }: Connection): Data
 /** Replicas that start together take turns: the first migrates, and the rest find nothing to do. */
 export async function migrate(dataSource: DataSource): Promise<void> {
   const applied = await dataSource.transaction(async (manager) => {
+    // Loading a migration can take longer than a transaction may otherwise sit idle.
+    await manager.query('SET LOCAL idle_in_transaction_session_timeout = 60000');
     await manager.query("SELECT pg_advisory_xact_lock(hashtextextended('legation:migrate', 0))");
     return new MigrationExecutor(dataSource, manager.queryRunner).executePendingMigrations();
   });

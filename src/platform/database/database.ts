@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
-import type { ClientBase, Pool } from 'pg';
+import pg, { type ClientBase, type Pool } from 'pg';
 import { DataSource, type EntityManager } from 'typeorm';
 import type { PostgresDriver } from 'typeorm/driver/postgres/PostgresDriver.js';
 
@@ -28,16 +28,39 @@ export interface Transaction extends Queryable {
   afterCommit(callback: () => void): void;
 }
 
+const RESERVED_TIMEOUT_MS = 3000;
+
 const LOCK = sql('SELECT pg_advisory_xact_lock(hashtextextended($1, 0))');
 
 @Injectable()
 export class Database implements Queryable {
   readonly manager: EntityManager;
-  readonly pool: Pool;
+  private readonly pool: Pool;
+  private readonly reserved: Pool;
 
   constructor(private readonly dataSource: DataSource) {
     this.manager = dataSource.manager;
     this.pool = (dataSource.driver as PostgresDriver).master as Pool;
+    const reserved = {
+      ...this.pool.options,
+      max: 1,
+      query_timeout: RESERVED_TIMEOUT_MS,
+      connectionTimeoutMillis: RESERVED_TIMEOUT_MS,
+    };
+    this.reserved = this.isEmbedded ? this.pool : new pg.Pool(reserved).on('error', () => undefined);
+  }
+
+  private get isEmbedded(): boolean {
+    return this.pool.options.max === 1;
+  }
+
+  /** On a connection that nothing else uses, so that a busy replica does not look like a dead one. */
+  queryReserved<Row>(statement: Statement<Row>, values?: unknown[]): Promise<Row[]> {
+    return this.run(this.reserved, statement, values);
+  }
+
+  async onApplicationShutdown(): Promise<void> {
+    if (!this.isEmbedded) await this.reserved.end();
   }
 
   query<Row>(statement: Statement<Row> | string, values?: unknown[]): Promise<Row[]> {
@@ -62,7 +85,7 @@ export class Database implements Queryable {
   private async run<Row>(client: Pool | ClientBase, statement: Statement<Row> | string, values?: unknown[]) {
     const { name, text } = typeof statement === 'string' ? { name: undefined, text: statement } : statement;
     // Embedded connections share one backend, so a new connection would find its statements already prepared.
-    const shared = this.pool.options.max === 1;
-    return (await client.query({ name: shared ? undefined : name, text, values })).rows as Row[];
+
+    return (await client.query({ name: this.isEmbedded ? undefined : name, text, values })).rows as Row[];
   }
 }

@@ -1,11 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
-const OUTAGE_CODE = /^(08...|57P0.|53300|25006|25P03|E[A-Z_]{3,})$/;
-const OUTAGE_MESSAGE = /Connection terminated|timeout exceeded when trying to connect|not queryable|already released/i;
+const OUTAGE_CODE = /^(08...|57P0.|53300|25006|25P03|ECONN[A-Z]+|EPIPE|ETIMEDOUT|ENOTFOUND|EAI_AGAIN|E[A-Z]+UNREACH)$/;
+const OUTAGE_MESSAGE =
+  /Connection terminated|timeout exceeded when trying to connect|Query read timeout|not queryable|already released/i;
 
 /** Whether an error says that the database could not be reached, rather than that it refused the statement. */
 export function isOutage(error: unknown): boolean {
   if (!(error instanceof Error)) return false;
+  // A stopped server has no Unix socket.
+  if ('syscall' in error && error.syscall === 'connect') return true;
   return ('code' in error && OUTAGE_CODE.test(String(error.code))) || OUTAGE_MESSAGE.test(error.message);
 }
 

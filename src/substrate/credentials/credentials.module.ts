@@ -6,10 +6,11 @@ import { FetchWithCredentialHandler } from './commands/fetch-with-credential.js'
 import { CREDENTIALS, PutCredentialHandler } from './commands/put-credential.js';
 import { Credential } from './model/credential.entity.js';
 import { OAuthTokens } from './oauth-tokens.js';
+import { SentSecrets } from './sent-secrets.js';
 
 @Module({
   imports: [TypeOrmModule.forFeature([Credential])],
   controllers: [collectionController(CREDENTIALS)],
-  providers: [OAuthTokens, PutCredentialHandler, BindCredentialHandler, FetchWithCredentialHandler],
+  providers: [OAuthTokens, SentSecrets, PutCredentialHandler, BindCredentialHandler, FetchWithCredentialHandler],
 })
 export class CredentialsModule {}

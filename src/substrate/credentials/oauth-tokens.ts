@@ -1,18 +1,21 @@
 import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
+import { Database } from '../../platform/database/database.js';
+import { retryThroughOutages } from '../../platform/database/outage.js';
 import { Egress } from '../../platform/egress/egress.js';
 import { EgressError } from '../../platform/egress/egress-error.js';
+import { Lifecycle } from '../../platform/lifecycle.js';
 import { CredentialError } from './model/credential-error.js';
 import type { Credential, OAuth2Spec } from './model/credential.entity.js';
+import { SentSecrets } from './sent-secrets.js';
 
 const TIMEOUT_MS = 10_000;
 const MAX_REPLY_BYTES = 64 * 1024;
 const ASSUMED_LIFETIME_SECONDS = 300;
 const EARLY_REFRESH_SECONDS = 60;
 
-/** A peer may repeat a token after we have replaced it. */
-const REMEMBERED_TOKENS = 4;
+const MAX_LIFETIME_SECONDS = 30 * 24 * 3600;
 
 const GRANT = z.object({
   access_token: z.string().regex(/^[\x21-\x7e]+$/),
@@ -31,8 +34,7 @@ const DENIAL = z.object({
 });
 
 interface Held {
-  /** The newest first. */
-  tokens: string[];
+  token: string;
   refreshAt: number;
   refreshing?: Promise<void>;
 }
@@ -42,26 +44,32 @@ export function basicCredentials({ clientId }: OAuth2Spec, secret: string): stri
   return Buffer.from(`${encode(clientId)}:${encode(secret)}`).toString('base64');
 }
 
-/** Access tokens for `oauth2` credentials. They are kept in memory only. */
+/** Access tokens for `oauth2` credentials.  Each replica gets its own. */
 @Injectable()
 export class OAuthTokens {
   private readonly held = new LRUCache<string, Held>({ max: 10_000 });
 
-  constructor(private readonly egress: Egress) {}
+  constructor(
+    private readonly egress: Egress,
+    private readonly database: Database,
+    private readonly sent: SentSecrets,
+    private readonly lifecycle: Lifecycle,
+  ) {}
 
-  /** The token to use, followed by its recent predecessors. `refused` is one that has just been turned down. */
-  async tokensFor(credential: Credential, spec: OAuth2Spec, secret: string, refused?: string): Promise<string[]> {
+  /** `refused` is a token that has just been turned down. */
+  async tokenFor(credential: Credential, spec: OAuth2Spec, secret: string, refused?: string): Promise<string> {
     const key = `${credential.id} ${credential.updatedAt.getTime()}`;
-    const held = this.held.get(key) ?? { tokens: [], refreshAt: 0 };
+    const held = this.held.get(key) ?? { token: '', refreshAt: 0 };
     this.held.set(key, held);
-    if (Date.now() >= held.refreshAt || held.tokens[0] === refused) {
+    if (Date.now() >= held.refreshAt || held.token === refused) {
       held.refreshing ??= this.refresh(held, credential, spec, secret).finally(() => (held.refreshing = undefined));
     }
     await held.refreshing;
-    return held.tokens;
+    return held.token;
   }
 
-  private async refresh(held: Held, { name, author }: Credential, spec: OAuth2Spec, secret: string): Promise<void> {
+  private async refresh(held: Held, credential: Credential, spec: OAuth2Spec, secret: string): Promise<void> {
+    const { name, author } = credential;
     const inForm = spec.authMethod === 'client_secret_post';
     const body = new URLSearchParams({
       ...spec.params,
@@ -88,8 +96,12 @@ export class OAuthTokens {
         ? new EgressError('unreachable', message)
         : new CredentialError('rejected', message);
     }
-    const lifetime = grant.data.expires_in;
-    held.tokens = [grant.data.access_token, ...held.tokens].slice(0, REMEMBERED_TOKENS);
+    const { access_token: token, expires_in: seconds } = grant.data;
+    const lifetime = Math.min(seconds, MAX_LIFETIME_SECONDS);
+    const remember = () =>
+      this.database.transaction((transaction) => this.sent.remember(transaction, credential, token, lifetime));
+    await retryThroughOutages(remember, this.lifecycle.closing);
+    held.token = token;
     held.refreshAt = Date.now() + (lifetime - Math.min(EARLY_REFRESH_SECONDS, lifetime / 2)) * 1000;
   }
 }

@@ -14,9 +14,6 @@ import { type Scope, SCOPES } from './model/principal.js';
 
 const MAX_FORM_BYTES = 16 * 1024;
 
-/** One address may be an ingress with many clients behind it. */
-const CLIENTS_AN_ADDRESS = 10;
-
 class OAuthError extends Error {
   constructor(
     readonly code: 'invalid_request' | 'invalid_client' | 'unsupported_grant_type' | 'invalid_scope',
@@ -92,16 +89,13 @@ export class OAuthController {
   private async grant(request: Request) {
     const perMinute = this.settings.limits.tokenRequestsPerMinute;
     const limitName = variableOf('tokenRequestsPerMinute');
-    const address = request.socket.remoteAddress ?? '';
-    await this.rates.admit(address, perMinute * CLIENTS_AN_ADDRESS, `${CLIENTS_AN_ADDRESS} times ${limitName}`);
-
     const form = await readForm(request);
     const { id, secrets } = credentialsOf(request.headers.authorization, form);
-    await this.rates.admit(`${address} ${id.slice(0, 128)}`, perMinute, limitName);
-
     const [, tenantName = '', clientName = ''] = /^([^.]*)\.(.*)$/.exec(id) ?? [];
     const tenant = await this.directory.tenant(tenantName);
     const client = tenant && (await this.directory.client(tenant.id, clientName));
+    // By client as well as address: an address may be an ingress, and one client's loop must not lock out the rest.
+    await this.rates.admit(`${request.ip} ${client?.id ?? 'unknown'}`, perMinute, limitName);
     if (!client || !secrets.some((secret) => isSecretOf(this.keyring, client, secret))) {
       throw new OAuthError('invalid_client', 'The client id or secret is wrong. An id has the form tenant.client');
     }

@@ -40,6 +40,13 @@ export class InitialSchema1798000000000 implements MigrationInterface {
       ${tenantTable('peers', [])};
       ${tenantTable('agents', ['version integer NOT NULL'])};
 
+      CREATE TABLE sent_secrets (
+        credential_id uuid NOT NULL REFERENCES credentials ON DELETE CASCADE,
+        sealed text NOT NULL,
+        until timestamptz NOT NULL
+      );
+      CREATE INDEX sent_secrets_of_credential ON sent_secrets (credential_id, until);
+
       CREATE TABLE agent_modules (digest text PRIMARY KEY, code text NOT NULL);
       CREATE TABLE agent_versions (
         tenant_id uuid NOT NULL,

@@ -11,6 +11,7 @@ import { CredentialError } from '../model/credential-error.js';
 import { bindingOf, Credential, isBoundTo, notBoundTo } from '../model/credential.entity.js';
 import { Redactor } from '../model/redactor.js';
 import { basicCredentials, OAuthTokens } from '../oauth-tokens.js';
+import { SentSecrets } from '../sent-secrets.js';
 
 export interface Fetched {
   /** As it came: whatever is kept of it must go through the redactor. */
@@ -50,6 +51,7 @@ export class FetchWithCredentialHandler {
     private readonly egress: Egress,
     private readonly keyring: Keyring,
     private readonly oauth: OAuthTokens,
+    private readonly sent: SentSecrets,
     private readonly lifecycle: Lifecycle,
     caches: RowCaches,
   ) {
@@ -65,28 +67,33 @@ export class FetchWithCredentialHandler {
     });
     const waitFor = <T>(promise: Promise<T>) => (init.signal ? unlessAborted(promise, init.signal) : promise);
 
+    const patiently = <T>(work: () => Promise<T>) => waitFor(retryThroughOutages(work, this.lifecycle.closing));
+
     this.egress.vet(url, options.author);
-    const credential = await waitFor(
-      retryThroughOutages(() => this.resolve(tenantId, url, options), this.lifecycle.closing),
-    );
+    const credential = await patiently(() => this.resolve(tenantId, url, options));
     if (!credential) return send(undefined, []);
     const { spec } = credential;
     const secret = this.keyring.unseal(bindingOf(credential), credential.sealed);
-    if (spec.type === 'bearer') return send({ authorization: `Bearer ${secret}` }, [secret]);
+    const secrets = [secret, ...(await patiently(() => this.sent.of(credential)))];
+    if (spec.type === 'bearer') return send({ authorization: `Bearer ${secret}` }, secrets);
     // In a value such as "Token abc", the part after the scheme may come back alone.
-    if (spec.type === 'header') return send({ [spec.name]: secret }, [secret, secret.replace(/^\w+ +/, '')]);
+    if (spec.type === 'header')
+      return send(
+        { [spec.name]: secret },
+        secrets.flatMap((value) => [value, value.replace(/^\w+ +/, '')]),
+      );
 
     const sendWithToken = async (refused?: string) => {
-      const tokens = await waitFor(this.oauth.tokensFor(credential, spec, secret, refused));
-      const [token = ''] = tokens;
+      const token = await waitFor(this.oauth.tokenFor(credential, spec, secret, refused));
       return {
         token,
-        ...(await send({ authorization: `Bearer ${token}` }, [...tokens, secret, basicCredentials(spec, secret)])),
+        ...(await send({ authorization: `Bearer ${token}` }, [token, ...secrets, basicCredentials(spec, secret)])),
       };
     };
     const first = await sendWithToken();
     if (first.response.status !== 401 || init.body instanceof ReadableStream) return first;
     await first.response.body?.cancel();
+    secrets.push(first.token);
     return sendWithToken(first.token);
   }
 

@@ -6,6 +6,7 @@ import { type Collection, findRow, PutRow } from '../../admin/collection.js';
 import { vetTenantUrls } from '../../admin/vet-urls.js';
 import { CredentialDto, CredentialShownDto } from '../model/credential.dto.js';
 import { bindingOf, Credential, type CredentialSpec } from '../model/credential.entity.js';
+import { SentSecrets } from '../sent-secrets.js';
 
 export class PutCredential extends PutRow<Credential, CredentialDto> {}
 
@@ -17,6 +18,9 @@ export const CREDENTIALS: Collection<Credential, CredentialDto> = {
   describe: ({ boundHosts }) => ({ boundHosts }),
   put: PutCredential,
 };
+
+/** How long a replaced secret is still redacted from what peers send. */
+const REPLACED_SECRET_SECONDS = 30 * 24 * 3600;
 
 type Member = keyof CredentialDto;
 
@@ -50,6 +54,7 @@ export class PutCredentialHandler {
   constructor(
     private readonly keyring: Keyring,
     private readonly egress: Egress,
+    private readonly sent: SentSecrets,
   ) {}
 
   async execute({ change, tenantId, name, body }: PutCredential) {
@@ -57,11 +62,11 @@ export class PutCredentialHandler {
     vetTenantUrls(this.egress, change, { tokenUrl: body.tokenUrl });
     const binding = bindingOf({ tenantId, name });
     const existing = await findRow(change.manager, Credential, tenantId, name);
+    const previous = existing && this.keyring.unseal(binding, existing.sealed);
+    if (existing && previous && previous !== secret)
+      await this.sent.remember(change.transaction, existing, previous, REPLACED_SECRET_SECONDS);
     // Through the API, an answer of "unchanged" would confirm a guess at the secret.
-    const same =
-      existing && change.source === 'file' && this.keyring.unseal(binding, existing.sealed) === secret
-        ? existing
-        : null;
+    const same = change.source === 'file' && previous === secret ? existing : null;
 
     const saved = await change.save(Credential, existing, {
       tenantId,

@@ -1,6 +1,7 @@
 import { isRecord } from '../../../platform/json.js';
 
 const MASK = '[redacted]';
+const MIN_DISTINCT_LENGTH = 6;
 
 /** The ways in which a reply is likely to repeat a secret. */
 function formsOf(secret: string): string[] {
@@ -26,6 +27,11 @@ export class Redactor {
 
   text(text: string): string {
     return mask(text, this.forms);
+  }
+
+  /** For what cannot be masked, such as an id. A very short secret would be found in any id by chance. */
+  isIn(text: string): boolean {
+    return this.forms.some((form) => form.length >= MIN_DISTINCT_LENGTH && text.includes(form));
   }
 
   bytes(bytes: Buffer): Buffer {

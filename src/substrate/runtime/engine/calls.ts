@@ -63,7 +63,7 @@ export class Calls {
     if (progress === 'new' && this.meter.admit()) this.open({ op, seen }, tool, args, options);
     const record = this.records.get(op);
     if (!record || !this.tenure.live) return this.tenure.refusal();
-    if (progress !== 'completed') this.work.start(op, () => this.perform(record, progress === 'begun'));
+    if (progress !== 'completed') this.work.start(op, () => this.perform(record));
     return this.timeline.result(op, ({ data }: SessionEvent<'call.completed'>) => reviveResult(data.result));
   }
 
@@ -98,15 +98,15 @@ export class Calls {
     }
   }
 
-  private async perform(call: CallRecord, resumed: boolean): Promise<Done> {
-    const outcome = call.refusal === undefined ? await this.send(call, resumed) : refused(call.refusal);
+  private async perform(call: CallRecord): Promise<Done> {
+    const outcome = call.refusal === undefined ? await this.send(call) : refused(call.refusal);
     const { completed, events } = completionOf(call, outcome);
     recordCall(this.records, completed, 0);
     this.allowances.review();
     return { completed, events, settlement: settlementOf(call, outcome.result) };
   }
 
-  private async send(call: CallRecord, resumed: boolean): Promise<ToolOutcome> {
+  private async send(call: CallRecord): Promise<ToolOutcome> {
     const namespace = this.host.tools.find(call.tool);
     if (!namespace) return refused(`Nothing provides ${call.tool}`);
     if (!call.allowance && !(isUnlimited(call.asked) && isUnlimited(this.meter.left())) && !(await this.fund(call))) {
@@ -115,10 +115,9 @@ export class Calls {
 
     return namespace.call({
       ...call,
-      resumed,
       site: siteOf(this.tenure.session, call.op, call.tool),
       signal: this.following.signal,
-      allowParking: () => this.work.setParkable(call.op, true),
+      allowParking: (deadline) => this.work.allowParking(call.op, deadline),
       note: async (kind, note) => {
         this.write([{ type: 'call.noted', data: { op: call.op, kind, note } }]);
         await this.host.log.committed();
@@ -127,11 +126,13 @@ export class Calls {
   }
 
   private async fund(call: CallRecord): Promise<boolean> {
-    const granted = this.allowances.request(call);
+    const decision = this.allowances.request(call);
     // Still waiting after the turn in which shares are given out: it waits on other calls, as a job could.
-    setImmediate(() => !call.allowance && this.work.setParkable(call.op, true));
-    if (!(await granted)) return false;
-    this.work.setParkable(call.op, false);
+    const waiting = setImmediate(() => this.work.allowParking(call.op));
+    const granted = await decision;
+    clearImmediate(waiting);
+    this.work.forbidParking(call.op);
+    if (!granted) return false;
     return (await this.host.log.committed()) && this.tenure.live;
   }
 

@@ -67,18 +67,19 @@ export class Execution implements RunningAgent {
 
   parkIfWaiting(): boolean {
     if (!this.tenure.live || !this.timeline.drained || !this.work.parkable) return false;
-    this.tenure.suspend({ type: 'session.parked', data: {} });
+    this.tenure.suspend({ type: 'session.parked', data: { callDeadline: this.work.earliestDeadline } });
     return true;
   }
 
   private async run(): Promise<void> {
     const { host, tenure, timeline, work, meter } = this;
+    const steps = new Steps(host, tenure, timeline, work, meter);
     const run = new RunApi({
       host,
       tenure,
       meter,
-      outputs: new Outputs(host, tenure),
-      steps: new Steps(host, tenure, timeline, work, meter),
+      outputs: new Outputs(host, tenure, () => steps.awaitCommit()),
+      steps,
       calls: () => (this.calls ??= new Calls(host, tenure, timeline, work, meter)),
       ask: (question) => this.ask(question),
     });

@@ -12,8 +12,9 @@ const ROOM = Promise.resolve();
 /** Progress and artifacts. A replay skips as many of each as were recorded, without comparing them. */
 export class Outputs {
   private progressToSkip = 0;
-  /** By artifact id, with undefined for those that the agent gave none. */
-  private readonly chunksToSkip = new Map<string | undefined, number>();
+  /** Whether each waited for room, the next one last. By artifact id, with undefined for those that the agent gave none. */
+  private readonly chunksToSkip = new Map<string | undefined, boolean[]>();
+  private room: Promise<void> | undefined;
   /** The id of the latest artifact of each name, with undefined for the latest of all. */
   private readonly latest = new Map<string | undefined, string>();
   /** Artifacts as they stood without the chunks of steps that were cut off and will run again. */
@@ -22,6 +23,7 @@ export class Outputs {
   constructor(
     private readonly host: Host,
     private readonly tenure: Tenure,
+    private readonly awaitCommit: () => Promise<void>,
   ) {
     if (host.past.length > 0) this.recall(host.past);
   }
@@ -42,7 +44,8 @@ export class Outputs {
 
     const step = currentStep(this.tenure);
     const givenId = options.id || undefined;
-    if (!step && this.skip(givenId)) return ROOM;
+    const waitedBefore = step ? undefined : this.chunksToSkip.get(givenId)?.pop();
+    if (waitedBefore !== undefined) return waitedBefore ? this.waitForRoom() : ROOM;
 
     const { artifacts, seq } = this.tenure.session;
     const id =
@@ -61,16 +64,17 @@ export class Outputs {
       append,
       last: Boolean(options.last),
       anonymous: givenId === undefined || undefined,
+      waited: this.host.log.congested || undefined,
       step: step?.op,
     };
     if (!this.tenure.write([{ type: 'artifact.emitted', data }])) return this.tenure.refusal();
-    return this.host.log.congested ? this.host.log.committed().then(() => undefined) : ROOM;
+    if (!data.waited) return ROOM;
+    return step ? this.host.log.committed().then(() => undefined) : this.waitForRoom();
   }
 
-  private skip(id: string | undefined): boolean {
-    const count = this.chunksToSkip.get(id) ?? 0;
-    if (count > 0) this.chunksToSkip.set(id, count - 1);
-    return count > 0;
+  /** The wait changes the order in which the agent's branches go on, so it is recorded like any other. */
+  private waitForRoom(): Promise<void> {
+    return (this.room ??= this.awaitCommit().finally(() => (this.room = undefined)));
   }
 
   private recall(past: readonly RecordedEvent[]): void {
@@ -80,7 +84,7 @@ export class Outputs {
     for (const event of past) {
       if (event.type === 'session.progressed' && event.data.step === undefined) this.progressToSkip++;
       if (event.type !== 'artifact.emitted') continue;
-      const { id, name, step, anonymous } = event.data;
+      const { id, name, step, anonymous, waited = false } = event.data;
       if (step !== undefined && !completed.has(step)) {
         spoiled.add(id);
         continue;
@@ -88,8 +92,12 @@ export class Outputs {
       emit(kept, event.data);
       this.latest.set(undefined, id).set(name, id);
       const key = anonymous ? undefined : id;
-      if (step === undefined) this.chunksToSkip.set(key, (this.chunksToSkip.get(key) ?? 0) + 1);
+      if (step !== undefined) continue;
+      const chunks = this.chunksToSkip.get(key) ?? [];
+      this.chunksToSkip.set(key, chunks);
+      chunks.push(waited);
     }
+    for (const chunks of this.chunksToSkip.values()) chunks.reverse();
     for (const id of spoiled) this.toRestore.set(id, kept.get(id));
   }
 }

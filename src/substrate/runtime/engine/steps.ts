@@ -49,6 +49,12 @@ export class Steps {
     );
   }
 
+  /** An empty step: it begins only when all before it is committed, and a replay ends it at the same point. */
+  awaitCommit(): Promise<void> {
+    const nothing = () => undefined;
+    return this.record('emit()', nothing, nothing, () => true);
+  }
+
   private record<Value>(
     name: string,
     perform: StepFunction,

@@ -1,3 +1,4 @@
+import { least } from '../../sessions/model/budget.js';
 import type { SessionEvent } from '../../sessions/model/events.js';
 import type { Host } from './host.js';
 import type { Tenure } from './tenure.js';
@@ -13,8 +14,8 @@ export interface Done {
 
 /** The steps and calls in flight. Each starts only when the events before it are durable, and ends the same way. */
 export class Work {
-  /** Whether each could be followed by a job instead. */
-  private readonly inFlight = new Map<number, { parkable: boolean }>();
+  /** `parkable` if a job could follow it instead; it must then be looked at by its `deadline`. */
+  private readonly inFlight = new Map<number, { parkable: boolean; deadline?: number }>();
 
   constructor(
     private readonly host: Host,
@@ -35,9 +36,17 @@ export class Work {
     return this.inFlight.has(op);
   }
 
-  setParkable(op: number, parkable: boolean): void {
-    if (this.inFlight.has(op)) this.inFlight.set(op, { parkable });
+  get earliestDeadline(): number | undefined {
+    return [...this.inFlight.values()].map(({ deadline }) => deadline).reduce(least, undefined);
+  }
+
+  allowParking(op: number, deadline?: number): void {
+    if (this.inFlight.has(op)) this.inFlight.set(op, { parkable: true, deadline });
     this.observer.onChange();
+  }
+
+  forbidParking(op: number): void {
+    if (this.inFlight.has(op)) this.inFlight.set(op, { parkable: false });
   }
 
   start(op: number, perform: () => Promise<Done>): void {
@@ -54,7 +63,7 @@ export class Work {
     if (!this.tenure.live) throw this.tenure.reason;
 
     const { completed, events, settlement } = await perform();
-    this.setParkable(op, false);
+    this.forbidParking(op);
     if (this.tenure.writeOrSettle(events, settlement)) await this.host.log.committed();
     // An ended session is never replayed, so its agent may still have the result: it may need it to report spend.
     if (!this.tenure.live && !this.tenure.ended) throw this.tenure.reason;

@@ -57,7 +57,7 @@ export interface EventData {
   /** The owner let go, or was found dead. Only `crash` counts against the session. */
   'session.released': { cause: 'hand-over' | 'interrupted' | 'crash' };
   /** Only calls are in flight, so the owner let go until one of them ends. */
-  'session.parked': Record<string, never>;
+  'session.parked': { callDeadline?: number };
   'session.progressed': { text: string; step?: number };
   'session.asked': Operation & { question: StoredPart[]; expiresAt: number };
   'session.answered': { op: number; answer: Message; by: Actor; dedupeKey?: string };
@@ -75,6 +75,8 @@ export interface EventData {
     last: boolean;
     /** The agent gave no id. */
     anonymous?: true;
+    /** The agent was made to wait for room. */
+    waited?: true;
     step?: number;
   };
 

@@ -50,6 +50,7 @@ export function dueAt(session: Session, now: number): number | undefined {
     return Math.max(session.stateAt + (windingDown ? OWNER_WIND_DOWN_MS : 0), now);
   }
   if (session.state === 'running') return undefined;
-  const look = session.state === 'parked' ? nextLook(session.ownerChangedAt, now) : session.question?.expiresAt;
-  return least(deadlineOf(session), look);
+  if (session.state !== 'parked') return least(deadlineOf(session), session.question?.expiresAt);
+  const callDeadline = (session.callDeadline ?? 0) > now ? session.callDeadline : undefined;
+  return least(deadlineOf(session), least(callDeadline, nextLook(session.ownerChangedAt, now)));
 }

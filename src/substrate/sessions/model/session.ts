@@ -68,6 +68,8 @@ export interface Session extends Stream, Accepted {
   /** The agent's wall clock: time on it so far, and since when it has been running again. */
   clock: { elapsedMs: number; since?: number };
   callsInFlight: Set<number>;
+  /** The earliest among them when it was last parked. */
+  callDeadline?: number;
   /** Work that a call's result left open at the other end, by its handle, with that call's number. */
   leftOpen: Map<string, number>;
 }
@@ -129,6 +131,7 @@ export function evolve(session: Session, event: RecordedEvent): void {
       if (event.data.cause === 'crash') session.crashes++;
       return passTo(session, 'resuming');
     case 'session.parked':
+      session.callDeadline = event.data.callDeadline;
       session.crashes = 0;
       return passTo(session, 'parked');
     case 'session.progressed':

@@ -52,11 +52,11 @@ export class Replica {
   private async beat(): Promise<void> {
     const timeoutSeconds = this.settings.replicaTimeoutSeconds;
     const gapSeconds = HEARTBEAT_MS / 1000 + timeoutSeconds / 4;
-    const [beat] = await this.database.query(BEAT, [this.id, this.address, gapSeconds]);
+    const [beat] = await this.database.queryReserved(BEAT, [this.id, this.address, gapSeconds]);
     this.lifecycle.hasCompany = Boolean(beat?.others);
     if (beat?.gap) this.judgeFrom = Date.now() + timeoutSeconds * 1000;
     if (Date.now() < this.judgeFrom) return;
-    for (const { id } of await this.database.query(REMOVE_SILENT, [timeoutSeconds])) {
+    for (const { id } of await this.database.queryReserved(REMOVE_SILENT, [timeoutSeconds])) {
       log.warn({ replica: id }, 'a replica has stopped its heartbeat; its sessions will be resumed');
     }
   }

@@ -17,6 +17,7 @@ type Batch = ReturnType<SessionDraft['take']>;
 export class SessionWriter implements SessionLog {
   private flushing: Promise<void> | undefined;
   private waiters: { seq: number; resolve: (committed: boolean) => void }[] = [];
+  private committedSeq: number;
   private lost = false;
   private lossListener: ((loss: Loss) => void) | undefined;
 
@@ -24,7 +25,9 @@ export class SessionWriter implements SessionLog {
     private readonly journal: Pick<Journal, 'append' | 'read'>,
     private readonly draft: SessionDraft,
     private readonly closing: AbortSignal,
-  ) {}
+  ) {
+    this.committedSeq = draft.sentSeq;
+  }
 
   get session() {
     return this.draft.session;
@@ -56,7 +59,7 @@ export class SessionWriter implements SessionLog {
   }
 
   committed(): Promise<boolean> {
-    if (this.lost || !this.flushing) return Promise.resolve(!this.lost);
+    if (this.lost || this.committedSeq === this.session.seq) return Promise.resolve(!this.lost);
     return new Promise((resolve) => this.waiters.push({ seq: this.session.seq, resolve }));
   }
 
@@ -66,7 +69,7 @@ export class SessionWriter implements SessionLog {
 
   /** Finds out whether someone else has written, for an owner that is not about to learn it by writing. */
   async checkOwnership(): Promise<void> {
-    if (this.flushing) await this.committed();
+    await this.committed();
     const { sentSeq } = this.draft;
     const [foreign] = await this.journal.read(this.session, sentSeq, 1);
     if (foreign && sentSeq === this.session.seq) this.lose(foreign, []);
@@ -87,23 +90,30 @@ export class SessionWriter implements SessionLog {
   private commitBatch(attempts: number): Promise<RecordedEvent[] | undefined> {
     let batch: Batch | undefined;
     const take = () => (batch ??= this.draft.take());
+    let attempted = 0;
     const attempt = async () => {
-      const written = (await this.journal.append(this.session.id, take)) || (await this.wasWrittenBefore(take()));
+      const isRetry = ++attempted > 1;
+      const written =
+        (await this.journal.append(this.session.id, take)) || (await this.explainConflict(take(), isRetry));
       if (written) this.release(take().row.seq);
       return written ? take().events : undefined;
     };
     return retryThroughOutages(attempt, this.closing, attempts);
   }
 
-  /** An attempt whose connection was cut may have been committed all the same. If not, the session is lost. */
-  private async wasWrittenBefore({ expected, links, events }: Batch): Promise<boolean> {
+  /** True if the conflict is with our own earlier attempt, whose connection was cut. Otherwise the session is lost. */
+  private async explainConflict({ expected, links, events }: Batch, isRetry: boolean): Promise<boolean> {
     const found = await this.journal.read(this.session, expected.seq, links.length);
-    if (links.every((link, index) => found[index]?.hash.equals(link.hash))) return true;
+    if (isRetry && links.every((link, index) => found[index]?.hash.equals(link.hash))) return true;
+    // Nobody else wrote, yet the row is not as its events say: trying again would never end.
+    if (expected.seq > 0 && !found[0])
+      throw new Error(`The row of session ${this.session.id} disagrees with its events`);
     this.lose(found[0], events);
     return false;
   }
 
   private release(seq: number): void {
+    this.committedSeq = seq;
     const waiters = this.waiters;
     this.waiters = waiters.filter((waiter) => waiter.seq > seq);
     for (const waiter of waiters) if (waiter.seq <= seq) waiter.resolve(true);

@@ -27,10 +27,8 @@ export interface ToolCall extends CallRecord {
 }
 
 export interface LiveToolCall extends ToolCall {
-  /** An earlier owner may have sent it. */
-  resumed: boolean;
   /** Says that the notes now let `look` follow the call, so the session may be parked. */
-  allowParking(): void;
+  allowParking(deadline: number): void;
 }
 
 export interface ToolOutcome {

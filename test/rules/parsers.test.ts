@@ -1,0 +1,126 @@
+import { SendMessageRequest } from '@a2a-js/sdk';
+import fc from 'fast-check';
+import { describe, expect, it } from 'vitest';
+import { toWirePart } from '../../src/a2a/wire/parts.js';
+import { readFrame } from '../../src/a2a/wire/peer-replies.js';
+import { RequestValidator } from '../../src/a2a/wire/requests.js';
+import { parseSettings } from '../../src/platform/config/settings.js';
+import { nestsDeeperThan } from '../../src/platform/json.js';
+
+const validator = new RequestValidator(parseSettings({}).limits);
+
+const parts = fc.array(
+  fc.oneof(
+    fc.record({ text: fc.string() }),
+    fc.record({ raw: fc.uint8Array().map((bytes) => Buffer.from(bytes).toString('base64')) }),
+    fc.record({ url: fc.webUrl() }),
+    fc.record({ data: fc.array(fc.jsonValue()) }),
+  ),
+  { minLength: 1, maxLength: 3 },
+);
+
+/** A valid document with one value, anywhere in it, replaced by any JSON. */
+function withOneChange(valid) {
+  const junk = fc.oneof(fc.jsonValue({ maxDepth: 2 }), fc.constant({ toString: 1 }));
+  return fc.tuple(valid, fc.array(fc.nat(), { maxLength: 6 }), junk).map(([document, route, replacement]) => {
+    const change = (value, [turn, ...rest]) => {
+      const keys = typeof value === 'object' && value !== null ? Object.keys(value) : [];
+      if (turn === undefined || keys.length === 0) return replacement;
+      const key = keys[turn % keys.length];
+      return Object.assign(structuredClone(value), { [key]: change(value[key], rest) });
+    };
+    return change(document, route);
+  });
+}
+
+function errorNameOf(parse) {
+  try {
+    parse();
+    return 'none';
+  } catch (error) {
+    return error.name;
+  }
+}
+
+describe('the request validator', () => {
+  const sends = parts.map((list) => ({
+    message: { messageId: 'm', role: 'ROLE_USER', contextId: 'c', parts: list },
+    configuration: { historyLength: 1 },
+  }));
+
+  it('reads what the official SDK writes', () => {
+    fc.assert(
+      fc.property(sends, (send) => {
+        const { message } = validator.parse(
+          'SendMessage',
+          SendMessageRequest.toJSON(SendMessageRequest.fromJSON(send)),
+        );
+        expect(message.parts.map(toWirePart)).toEqual(send.message.parts);
+      }),
+    );
+  });
+
+  it('either takes a request or refuses it by name', () => {
+    fc.assert(
+      fc.property(
+        withOneChange(sends),
+        (send) => void expect(['none', 'Refusal']).toContain(errorNameOf(() => validator.parse('SendMessage', send))),
+      ),
+    );
+  });
+});
+
+it("either reads a peer's reply or calls it invalid", () => {
+  const replies = parts.map((list) => {
+    const message = { role: 'ROLE_AGENT', parts: list };
+    return {
+      task: {
+        id: 't',
+        status: { state: 'TASK_STATE_COMPLETED', message },
+        artifacts: [{ artifactId: 'a', parts: list }],
+        history: [message],
+      },
+    };
+  });
+  fc.assert(
+    fc.property(
+      withOneChange(replies),
+      (reply) => void expect(['none', 'PeerFailure']).toContain(errorNameOf(() => readFrame(reply))),
+    ),
+    { numRuns: 2000 },
+  );
+});
+
+it('measures the depth of JSON without being misled by what is in its strings', () => {
+  const depthOf = (value) =>
+    typeof value === 'object' && value !== null ? 1 + Math.max(0, ...Object.values(value).map(depthOf)) : 0;
+  fc.assert(
+    fc.property(fc.jsonValue({ stringUnit: fc.constantFrom('[', '{', '"', '\\', ']') }), fc.nat(4), (value, max) => {
+      expect(nestsDeeperThan(JSON.stringify(value), max)).toBe(depthOf(value) > max);
+    }),
+  );
+});
+
+describe('settings', () => {
+  it('have defaults, and ignore empty variables and stray line breaks', () => {
+    expect(parseSettings({ PORT: '', HOST: '::1', LEGATION_ADMIN_TOKEN: 'token\r\n' })).toMatchObject({
+      port: 8080,
+      publicUrl: 'http://[::1]:8080',
+      adminToken: 'token',
+    });
+  });
+
+  it.each([
+    [{ PORT: 'http' }, 'PORT: must be a whole number from 1 to 65535'],
+    [{ DATABASE_URL: 'mysql://secret@db' }, 'DATABASE_URL: must begin with postgres:// or postgresql://'],
+    [{ LEGATION_MASTER_KEY: 'c2hvcnQ=' }, 'LEGATION_MASTER_KEY: must be 32 bytes in base64'],
+    [{ LEGATION_PUBLIC_URL: 'agents.example' }, 'LEGATION_PUBLIC_URL: must be an http or https URL'],
+    [
+      { LEGATION_EGRESS_ALLOW: '10.0.0.0/8, 10.0.0/33' },
+      'LEGATION_EGRESS_ALLOW: "10.0.0/33" is neither a CIDR range nor a host name',
+    ],
+    [{ LEGATION_MAX_BODY_BYTES: '16MB' }, 'LEGATION_MAX_BODY_BYTES: must be a whole number'],
+  ])('refuse %j by name', (environment, message) => {
+    expect(() => parseSettings(environment)).toThrow(message);
+  });
+});

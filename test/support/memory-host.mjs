@@ -1,0 +1,80 @@
+import { Execution } from '../../src/substrate/runtime/engine/execution.js';
+import { evolve, fold } from '../../src/substrate/sessions/model/session.js';
+import { ToolTable } from '../../src/substrate/tools/model/tool-table.js';
+
+export const STREAM = { tenantId: 'tenant', id: 'session' };
+export const CALLER = { id: 'caller', kind: 'client', name: 'partner' };
+
+export function accepted(agentBudget = {}, callerBudget = {}) {
+  const goal = { id: 'goal', parts: [{ text: 'Go' }] };
+  const data = {
+    tenant: 'acme',
+    agent: 'agent',
+    agentVersion: 1,
+    caller: CALLER,
+    contextId: 'context',
+    goal,
+    agentBudget,
+    callerBudget,
+  };
+  return { type: 'session.accepted', data };
+}
+
+export const numbered = (events, at = () => Date.now()) =>
+  events.map((event, index) => ({ at: at(index), ...event, seq: index + 1 }));
+
+/**
+ * Runs an agent on the real engine over a journal in memory, answering each question with its own text, until the
+ * session ends. Resolves to the events, and to the places where the journal could have been cut off by a crash.
+ */
+export async function runToEnd(agent, history, { tool, congestedAt = Infinity } = {}) {
+  const events = structuredClone(history);
+  const cuts = [];
+  const session = fold(STREAM, events);
+  let committedSeq = session.seq;
+  let committing;
+  const append = (added) => {
+    for (const plain of JSON.parse(JSON.stringify(added))) {
+      events.push({ ...plain, seq: events.length + 1, at: Date.now() });
+      evolve(session, events.at(-1));
+    }
+    committing ??= new Promise(setImmediate).then(() => {
+      committing = undefined;
+      cuts.push((committedSeq = session.seq));
+    });
+    return true;
+  };
+  const log = {
+    session,
+    append,
+    get congested() {
+      return session.seq - committedSeq >= congestedAt;
+    },
+    committed: () => Promise.resolve(committing).then(() => true),
+    onLost() {},
+  };
+
+  while (!session.outcome) {
+    if (session.question)
+      append([
+        {
+          type: 'session.answered',
+          data: { op: session.question.op, answer: { id: 'answer', parts: session.question.question }, by: CALLER },
+        },
+      ]);
+    const past = [...events];
+    append([{ type: 'session.started', data: { owner: 'replica' } }]);
+    const execution = new Execution({
+      log,
+      past,
+      agent: { load: async () => agent, config: {}, tools: ['test:tool'], credentials: [] },
+      tools: new ToolTable(new Map([['test', { prepare: (request) => ({ request }), call: tool }]])),
+      limits: { journalBytes: Infinity, pauseSeconds: 60 },
+      parkAfterMs: 60_000,
+      settle: append,
+    });
+    execution.start();
+    await execution.finished;
+  }
+  return { events, cuts, session };
+}

@@ -1,0 +1,13 @@
+import { defineConfig } from 'vitest/config';
+
+export default defineConfig({
+  test: {
+    include: ['test/**/*.test.ts'],
+    globalSetup: 'test/support/global-setup.mjs',
+    setupFiles: 'test/support/seed.mjs',
+    testTimeout: 45_000,
+    hookTimeout: 90_000,
+    maxWorkers: 2,
+    expect: { requireAssertions: true, poll: { timeout: 30_000, interval: 25 } },
+  },
+});
