@@ -73,7 +73,8 @@ async function shutDown(app: NestExpressApplication, { drainSeconds }: Settings)
   );
 
   const lifecycle = app.get(Lifecycle);
-  await Promise.all([lifecycle.startDraining(), sleep(lifecycle.hasCompany ? drainSeconds * 1000 : 0)]);
+  await lifecycle.startDraining();
+  if (lifecycle.hasCompany) await sleep(drainSeconds * 1000);
   lifecycle.startClosing();
 
   const server: Server = app.getHttpServer();

@@ -18,7 +18,7 @@ export class Lifecycle {
   private readonly drain = new AbortController();
   private readonly close = new AbortController();
   private isServing = false;
-  /** Whether other replicas were alive at the last heartbeat. */
+  /** Whether other replicas were alive when this one left. */
   hasCompany = false;
 
   constructor() {

@@ -7,7 +7,7 @@ const deployment = await deployForFile({
   tenants: {
     acme: {
       clients: { admin: { scopes: ['tenant:admin'] } },
-      peers: { peer: { cardUrl: 'https://peer.example/card' } },
+      peers: { peer: { cardUrl: 'http://127.0.0.1:1/replaced-by-each-test' } },
       agents: {
         asker: { served: false, code: async (run) => `${run.caller.kind} said ${(await run.ask('Well?')).text}` },
         greeter: {

@@ -15,7 +15,7 @@ const { server } = await deployForFile({
   tenants: {
     acme: {
       credentials: { key: { type: 'bearer', token: SECRET } },
-      peers: { peer: { cardUrl: 'https://peer.example/card' } },
+      peers: { peer: { cardUrl: 'http://127.0.0.1:1/replaced-by-each-test' } },
       agents: {
         delegate: {
           tools,

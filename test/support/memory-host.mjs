@@ -51,6 +51,7 @@ export async function runToEnd(agent, history, { tool, congestedAt = Infinity } 
       return session.seq - committedSeq >= congestedAt;
     },
     committed: () => Promise.resolve(committing).then(() => true),
+    confirmed: () => log.committed(),
     onLost() {},
   };
 

@@ -65,9 +65,9 @@ export class Server {
     return this.process.kill(signal);
   }
 
-  async restart(signal = 'SIGKILL') {
+  async restart(signal = 'SIGKILL', args = []) {
     await this.kill(signal);
-    await this.start();
+    await this.start(args);
   }
 
   async request(method, path, { token, body, headers } = {}) {

@@ -133,7 +133,7 @@ export class Calls {
     clearImmediate(waiting);
     this.work.forbidParking(call.op);
     if (!granted) return false;
-    return (await this.host.log.committed()) && this.tenure.live;
+    return (await this.host.log.confirmed()) && this.tenure.live;
   }
 
   private write(events: SessionEvent[]): void {

@@ -66,7 +66,7 @@ export class RunApi implements Run {
       throw new Error(`${credential} is not one of this agent's credentials`);
     }
     // What the step has emitted so far must be durable, and this owner still the owner, before anything leaves.
-    await host.log.committed();
+    await host.log.confirmed();
     tenure.signal.throwIfAborted();
     const signal = init.signal ? AbortSignal.any([init.signal, tenure.signal]) : tenure.signal;
     // Node 20 may collect a timeout signal that only a combined signal refers to.

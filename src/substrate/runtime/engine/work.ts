@@ -59,7 +59,7 @@ export class Work {
   }
 
   private async carryOut(op: number, perform: () => Promise<Done>): Promise<void> {
-    await this.host.log.committed();
+    await this.host.log.confirmed();
     if (!this.tenure.live) throw this.tenure.reason;
 
     const { completed, events, settlement } = await perform();

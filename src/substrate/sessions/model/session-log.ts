@@ -19,6 +19,8 @@ export interface SessionLog {
   append(events: SessionEvent[], maxBytes?: number): boolean;
   /** True once all that was appended so far is durable; false if it never will be. */
   committed(): Promise<boolean>;
+  /** Like `committed`, and also makes sure that the session is still ours. For when something is about to leave. */
+  confirmed(): Promise<boolean>;
   /** Called when someone else has written to the session. */
   onLost(listener: (loss: Loss) => void): void;
 }

@@ -9,12 +9,11 @@ import { log } from '../../../platform/telemetry/log.js';
 const HEARTBEAT_MS = 1000;
 
 /** Also answers whether this replica's own beats have had a gap, which is what an outage looks like from here. */
-const BEAT = sql<{ gap: boolean; others: number }>(`
+const BEAT = sql<{ gap: boolean }>(`
   WITH previous AS (SELECT heartbeat_at FROM replicas WHERE id = $1)
   INSERT INTO replicas (id, address, heartbeat_at) VALUES ($1, $2, now())
   ON CONFLICT (id) DO UPDATE SET heartbeat_at = now()
-  RETURNING coalesce((SELECT heartbeat_at FROM previous) < now() - make_interval(secs => $3), false) AS gap,
-    (SELECT count(*)::int FROM replicas WHERE id <> $1) AS others`);
+  RETURNING coalesce((SELECT heartbeat_at FROM previous) < now() - make_interval(secs => $3), false) AS gap`);
 
 const REMOVE_SILENT = sql<{ id: string }>(`
   DELETE FROM replicas
@@ -22,7 +21,7 @@ const REMOVE_SILENT = sql<{ id: string }>(`
   RETURNING id`);
 
 const REMOVE_PREDECESSORS = sql('DELETE FROM replicas WHERE address = $1 OR $2');
-const REMOVE = sql('DELETE FROM replicas WHERE id = $1');
+const LEAVE = sql('WITH gone AS (DELETE FROM replicas WHERE id = $1) SELECT FROM replicas WHERE id <> $1');
 
 /** This process among the others. A replica is alive for as long as it has a row. */
 @Injectable()
@@ -35,12 +34,14 @@ export class Replica {
   constructor(
     private readonly database: Database,
     private readonly settings: Settings,
-    private readonly lifecycle: Lifecycle,
+    lifecycle: Lifecycle,
   ) {
     this.address = `${hostname()} ${settings.host}:${settings.port}`;
     lifecycle.onServing(() => this.join());
     lifecycle.repeat('the heartbeat', HEARTBEAT_MS, () => this.beat());
-    lifecycle.onDraining(async () => void (await database.query(REMOVE, [this.id])));
+    lifecycle.onDraining(async () => {
+      lifecycle.hasCompany = (await database.query(LEAVE, [this.id])).length > 0;
+    });
   }
 
   /** Holding the port, or the embedded database, proves that whoever held it before has gone: no need to wait. */
@@ -53,7 +54,7 @@ export class Replica {
     const timeoutSeconds = this.settings.replicaTimeoutSeconds;
     const gapSeconds = HEARTBEAT_MS / 1000 + timeoutSeconds / 4;
     const [beat] = await this.database.queryReserved(BEAT, [this.id, this.address, gapSeconds]);
-    this.lifecycle.hasCompany = Boolean(beat?.others);
+
     if (beat?.gap) this.judgeFrom = Date.now() + timeoutSeconds * 1000;
     if (Date.now() < this.judgeFrom) return;
     for (const { id } of await this.database.queryReserved(REMOVE_SILENT, [timeoutSeconds])) {

@@ -8,6 +8,9 @@ import type { SessionDraft } from './session-draft.js';
 
 const CONGESTED_BYTES = 512 * 1024;
 
+/** Shorter than any replica timeout. */
+const FRESH_MS = 1000;
+
 /** A request is waiting on the first append, so that one gives up. An owner's later ones wait out any outage. */
 const FIRST_APPEND_ATTEMPTS = 4;
 
@@ -18,6 +21,8 @@ export class SessionWriter implements SessionLog {
   private flushing: Promise<void> | undefined;
   private waiters: { seq: number; resolve: (committed: boolean) => void }[] = [];
   private committedSeq: number;
+  /** When the session was last known to be ours. */
+  private ownedAt = 0;
   private lost = false;
   private lossListener: ((loss: Loss) => void) | undefined;
 
@@ -63,6 +68,14 @@ export class SessionWriter implements SessionLog {
     return new Promise((resolve) => this.waiters.push({ seq: this.session.seq, resolve }));
   }
 
+  async confirmed(): Promise<boolean> {
+    // A frozen process wakes to the reply to an old commit, long after someone else has taken over.
+    if ((await this.committed()) && Date.now() - this.ownedAt > FRESH_MS) {
+      await retryThroughOutages(() => this.checkOwnership(), this.closing);
+    }
+    return this.committed();
+  }
+
   onLost(listener: (loss: Loss) => void): void {
     this.lossListener = listener;
   }
@@ -71,8 +84,10 @@ export class SessionWriter implements SessionLog {
   async checkOwnership(): Promise<void> {
     await this.committed();
     const { sentSeq } = this.draft;
+    const askedAt = Date.now();
     const [foreign] = await this.journal.read(this.session, sentSeq, 1);
     if (foreign && sentSeq === this.session.seq) this.lose(foreign, []);
+    if (!foreign) this.ownedAt = askedAt;
   }
 
   private async flush(batch: Promise<unknown>): Promise<void> {
@@ -93,8 +108,10 @@ export class SessionWriter implements SessionLog {
     let attempted = 0;
     const attempt = async () => {
       const isRetry = ++attempted > 1;
+      const sentAt = Date.now();
       const written =
         (await this.journal.append(this.session.id, take)) || (await this.explainConflict(take(), isRetry));
+      if (written && !isRetry) this.ownedAt = sentAt;
       if (written) this.release(take().row.seq);
       return written ? take().events : undefined;
     };

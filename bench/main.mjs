@@ -1,0 +1,49 @@
+// npm run bench -- [scenario ...]
+import { execFileSync } from 'node:child_process';
+import { cpus } from 'node:os';
+import { join } from 'node:path';
+import { Caller } from '../test/support/caller.mjs';
+import { Deployment } from '../test/support/deployment.mjs';
+import { freePort } from '../test/support/net.mjs';
+import { createDatabase, query, startPostgres } from '../test/support/postgres.mjs';
+import { Process, ROOT } from '../test/support/server.mjs';
+import { AGENTS, SCENARIOS } from './scenarios.mjs';
+
+const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SCENARIOS);
+if (!names.every((name) => name in SCENARIOS))
+  throw new Error(`The scenarios are: ${Object.keys(SCENARIOS).join(', ')}`);
+
+const cleanUps = [];
+
+async function startSdk(DATABASE_URL) {
+  const PORT = String(await freePort());
+  const server = new Process([join(import.meta.dirname, 'sdk-server.mjs')], { env: { PORT, DATABASE_URL } });
+  cleanUps.push(() => server.kill());
+  await server.printed('listening');
+  return new Caller(`http://127.0.0.1:${PORT}/rpc`, 'unchecked');
+}
+
+try {
+  const cluster = await startPostgres({ fsync: true });
+  cleanUps.push(cluster.remove);
+  const [{ version, fsync }] = await query(
+    cluster.url,
+    "SELECT current_setting('server_version') AS version, current_setting('fsync') AS fsync",
+  );
+  console.log(
+    `${cpus().length} cores of ${cpus()[0].model}; Node ${process.version}; Postgres ${version}, fsync ${fsync}`,
+  );
+
+  const { url } = await createDatabase(cluster.url);
+  execFileSync(process.execPath, [join(ROOT, 'node_modules/.bin/a2a-db'), 'upgrade', '--url', url]);
+  const sdk = { postgres: await startSdk(url), memory: await startSdk() };
+  const deployment = await Deployment.create({
+    cluster: cluster.url,
+    tenants: { acme: { clients: { partner: { requestsPerMinute: 1e9 } }, agents: AGENTS } },
+  });
+  cleanUps.push(() => deployment.remove());
+
+  for (const name of names) for await (const line of SCENARIOS[name]({ deployment, sdk })) console.log(line);
+} finally {
+  for (const cleanUp of cleanUps.reverse()) await cleanUp();
+}

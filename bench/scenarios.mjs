@@ -1,0 +1,74 @@
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { outputOf, stateOf, textOf } from '../test/support/caller.mjs';
+import { until } from '../test/support/net.mjs';
+import { interleaved, median, percentile, sendMany } from './load.mjs';
+
+export const AGENTS = {
+  echo: async (run) => run.input.text,
+  asker: async (run) => (await run.ask('Well?')).text,
+  ticker: async (run, { gate, sleep }) => {
+    await run.step('subscribed', () => gate(run.id));
+    for (let tick = 0; tick < 500; tick++)
+      await sleep(10).then(() => run.emit(String(performance.timeOrigin + performance.now()), { id: 'time' }));
+  },
+  stuck: async (run, { gate }) => run.step('wait', () => gate(run.id)),
+};
+
+const times = (ratio) => `${ratio.toFixed(1)}x`;
+
+/** Each yields the lines of its result. */
+export const SCENARIOS = {
+  async *echo({ deployment, sdk }) {
+    const targets = { legation: await deployment.server.caller('echo'), ...sdk };
+    const isRight = (task, text) => stateOf(task) === 'COMPLETED' && outputOf(task) === text;
+    for (const connections of [64, 1]) {
+      const rate = await interleaved(targets, 3, (target) => sendMany(target, { connections, seconds: 3, isRight }));
+      yield (
+        `Blocking echo tasks a second, ${connections} connections: Legation ${Math.round(rate.legation)}; ` +
+        `SDK on Postgres ${Math.round(rate.postgres)} (${times(rate.legation / rate.postgres)}); SDK in memory ${Math.round(rate.memory)} (${times(rate.legation / rate.memory)})`
+      );
+    }
+  },
+
+  async *replicas({ deployment }) {
+    const other = await deployment.addReplica();
+    const { id } = await (await deployment.server.caller('ticker')).start('x');
+    const delays = [];
+    for await (const { task, artifactUpdate } of (await other.caller('ticker')).subscribe(id)) {
+      if (task) deployment.probe.open(id);
+      if (artifactUpdate)
+        delays.push(performance.timeOrigin + performance.now() - Number(textOf(artifactUpdate.artifact)));
+    }
+    if (delays.length !== 500) throw new Error(`${delays.length} of 500 chunks arrived`);
+    yield `From emit to a subscriber on another replica: median ${median(delays).toFixed(1)} ms, 99th percentile ${percentile(delays, 0.99).toFixed(1)} ms`;
+
+    for (const signal of ['SIGKILL', 'SIGTERM']) {
+      const task = await (await other.caller('stuck')).start(signal);
+      await deployment.probe.reached(task.id);
+      const killedAt = performance.now();
+      const exit = other.kill(signal);
+      await deployment.probe.reached(task.id, 2);
+      yield `From ${signal} to the session running on another replica: ${((performance.now() - killedAt) / 1000).toFixed(2)} s`;
+      deployment.probe.open(task.id);
+      await exit;
+      if (signal === 'SIGKILL') await other.start();
+    }
+  },
+
+  async *paused({ deployment }) {
+    const server = await deployment.addReplica({
+      NODE_OPTIONS: `--expose-gc --import ${pathToFileURL(join(import.meta.dirname, 'memory-probe.mjs'))}`,
+    });
+    const caller = await server.caller('asker');
+    const heapAfter = async (count) => {
+      await sendMany(caller, { connections: 64, count, isRight: (task) => stateOf(task) === 'INPUT_REQUIRED' });
+      const seen = server.log.length;
+      server.process.child.kill('SIGUSR2');
+      const [, usage] = await until(() => /^memory (.*)\n/m.exec(server.log.slice(seen)));
+      return (JSON.parse(usage).heapUsed / 2 ** 20).toFixed(1);
+    };
+    yield `Heap after a collection: ${await heapAfter(5000)} MiB with 5,000 paused sessions, ${await heapAfter(10_000)} MiB with 10,000 more`;
+    await server.kill('SIGTERM');
+  },
+};

@@ -1,0 +1,73 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf, RpcError, stateOf, streamedText } from '../test/support/caller.mjs';
+
+export const KINDS = [
+  'stream',
+  'stream',
+  'blocking',
+  'question',
+  'delegation',
+  'long delegation',
+  'canceled stream',
+  'canceled delegation',
+];
+
+const ATTEMPT_MS = 5000;
+const GIVE_UP_MS = 120_000;
+const isOver = (state) => !['SUBMITTED', 'WORKING', 'INPUT_REQUIRED'].includes(state);
+
+/** Plays one task as a careful client would, trying any replica until one answers. Resolves to all that it was told. */
+export async function playTask({ kind, word, callers, random }) {
+  const told = { kind, word, ids: [], endings: [], streamed: [], errors: [] };
+  const giveUpAt = Date.now() + GIVE_UP_MS;
+
+  async function persist(attempt) {
+    for (; Date.now() < giveUpAt; await sleep(100)) {
+      const timeout = new AbortController();
+      const timer = setTimeout(() => timeout.abort(), ATTEMPT_MS);
+      try {
+        const result = await attempt(callers[Math.floor(random() * callers.length)], { signal: timeout.signal });
+        if (result) return result;
+      } catch (error) {
+        // A refused connection, a timeout and "unavailable" are what a fault should look like. Nothing else is.
+        if (error instanceof RpcError && error.status !== 503 && error.code !== -32000)
+          told.errors.push(`${error.status} ${error.message}`);
+      } finally {
+        clearTimeout(timer);
+        timeout.abort();
+      }
+    }
+    told.gaveUp = true;
+  }
+
+  const hear = (task) => {
+    told.ids.push(task.id ?? task.taskId);
+    if (isOver(stateOf(task))) told.endings.push(stateOf(task));
+    return task;
+  };
+  const send = (params) => persist(async (caller, init) => hear((await caller.rpc('SendMessage', params, init)).task));
+  const message = messageOf({ kind, word });
+
+  if (kind === 'stream') {
+    // The same message again is the same task, so this both retries and resubscribes.
+    await persist(async (caller, init) => {
+      const frames = [];
+      for await (const frame of caller.stream('SendStreamingMessage', { message }, init)) {
+        frames.push(frame);
+        told.streamed.push(streamedText(frames, 'chunks'));
+        if (!frame.artifactUpdate) hear(frame.task ?? frame.statusUpdate);
+      }
+      return told.endings.length > 0;
+    });
+  } else if (kind.startsWith('canceled')) {
+    const task = await send({ message, configuration: { returnImmediately: true } });
+    await sleep(random() * 400);
+    const refusedAsTooLate = (error) => (error.code === -32002 ? 'too late' : Promise.reject(error));
+    if (task)
+      await persist((caller, init) => caller.rpc('CancelTask', { id: task.id }, init).then(hear, refusedAsTooLate));
+  } else {
+    const task = await send({ message });
+    if (task && kind === 'question') await send({ message: messageOf('more', { taskId: task.id }) });
+  }
+  return told;
+}

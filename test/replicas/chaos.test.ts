@@ -1,0 +1,34 @@
+import { beforeAll, expect, it } from 'vitest';
+import { check } from '../../chaos/checker.mjs';
+import { runChaos } from '../../chaos/run.mjs';
+import { onOwnPostgres } from '../support/suites.mjs';
+
+onOwnPostgres('a short run of chaos', () => {
+  let evidence;
+  beforeAll(async () => void (evidence = await runChaos({ tasks: 200, clients: 24, seed: 'short' })), 300_000);
+
+  it('breaks no promise', () => {
+    expect(check(evidence)).toEqual([]);
+    expect(evidence.sessions.some(({ events }) => events.some(({ data }) => data.cause === 'crash'))).toBe(true);
+  });
+
+  const isChunk = ({ data }) => data.id === 'chunks';
+
+  it.each([
+    ['lost or doubled', ({ copy, session }) => copy.sessions.splice(copy.sessions.indexOf(session), 1)],
+    ['stuck', ({ session }) => session.events.pop()],
+    ['more than one terminal event', ({ session }) => session.events.push(session.events.at(-1))],
+    ['undone', ({ told }) => told.endings.push('CANCELED')],
+    ['ran again after it was recorded', ({ copy, session }) => copy.attempts[`${session.id}-1`].push(Date.now())],
+    ['missed or doubled', ({ session }) => session.events.splice(session.events.findLastIndex(isChunk), 1)],
+    ['missed or doubled', ({ told }) => told.streamed.unshift('0,1,1,')],
+    ['charged', ({ session }) => session.events.push(session.events.find(({ type }) => type === 'spend.metered'))],
+    ['started twice at the peer', ({ copy, told }) => (copy.openedAtPeer[told.word] = 2)],
+    ['verify failed', ({ copy }) => (copy.verify.code = 1)],
+  ])('would have caught a planted fault: %s', (problem, plant) => {
+    const copy = structuredClone(evidence);
+    const told = copy.told.find(({ kind }) => kind === 'stream');
+    plant({ copy, told, session: copy.sessions.find(({ id }) => id === told.ids[0]) });
+    expect(check(copy)).toEqual([expect.stringContaining(problem)]);
+  });
+});
