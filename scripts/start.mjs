@@ -14,6 +14,7 @@ await runCommand(async () => {
   process.env.SUPPLIER_SECRET ||= generatedSecret(dataDir, 'supplier-secret');
   process.env.SUPPLIER_URL ||= publicUrl;
   process.env.LEGATION_EGRESS_ALLOW ||= '127.0.0.0/8,::1';
+  process.env.LEGATION_WEBHOOK_ALLOW ||= '127.0.0.0/8,::1';
   await serve({ config: join(import.meta.dirname, '../examples/legation.yaml'), apply: true });
 
   const parts = [{ text: '400 x BOLT-M8 @ 0.12 = 48.00\nTotal: 48.00' }];

@@ -4,6 +4,7 @@ import { AuthPrologueModule } from './a2a/auth-prologue/auth-prologue.module.js'
 import { CardsModule } from './a2a/cards/cards.module.js';
 import { DelegationModule } from './a2a/delegation/delegation.module.js';
 import { PeerRegistryModule } from './a2a/peer-registry/peer-registry.module.js';
+import { PushModule } from './a2a/push/push.module.js';
 import { TasksModule } from './a2a/tasks/tasks.module.js';
 import { ManifestModule } from './manifest/manifest.module.js';
 import { PlatformModule } from './platform/platform.module.js';
@@ -34,6 +35,7 @@ import { ToolsModule } from './substrate/tools/tools.module.js';
     SessionsModule,
     AuthPrologueModule,
     CardsModule,
+    PushModule,
     PeerRegistryModule,
     DelegationModule,
     ManifestModule,

@@ -38,6 +38,11 @@ export class Lifecycle {
     return this.close.signal;
   }
 
+  /** For a further listener. These open before any background work starts, since that may call them. */
+  onListening(hook: Hook): void {
+    this.servingHooks.unshift(hook);
+  }
+
   onServing(hook: Hook): void {
     this.servingHooks.push(hook);
   }

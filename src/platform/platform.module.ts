@@ -7,6 +7,7 @@ import { SettingsModule } from './config/settings.module.js';
 import { Database } from './database/database.js';
 import { DatabaseModule } from './database/database.module.js';
 import { Egress } from './egress/egress.js';
+import { GrpcChannels } from './egress/grpc-channels.js';
 import { HealthController } from './health/health.controller.js';
 import { ProblemFilter } from './http/problem.filter.js';
 import { StreamSlots } from './http/stream-slots.js';
@@ -19,6 +20,7 @@ import { Keyring } from './keys/keyring.js';
   controllers: [HealthController],
   providers: [
     { provide: APP_FILTER, useClass: ProblemFilter },
+    GrpcChannels,
     Jobs,
     StreamSlots,
     { provide: Egress, inject: [Settings], useFactory: (settings: Settings) => new Egress(settings) },
@@ -28,6 +30,6 @@ import { Keyring } from './keys/keyring.js';
       useFactory: (database: Database, settings: Settings) => Keyring.open(database, masterKey(settings)),
     },
   ],
-  exports: [Egress, Jobs, Keyring, StreamSlots],
+  exports: [Egress, GrpcChannels, Jobs, Keyring, StreamSlots],
 })
 export class PlatformModule {}

@@ -62,7 +62,7 @@ describe('rates', () => {
     const slow = await server.caller('gated', 'acme.slow');
     for (let count = 0; count < 3; count++) await slow.rpc('ListTasks');
     const refused = await slow.post({});
-    expect([refused.status, (await refused.json()).detail]).toEqual([
+    expect([refused.status, (await refused.json()).error.message]).toEqual([
       429,
       "More requests than the rate limit of 3 a minute (the client's requestsPerMinute)",
     ]);

@@ -1,8 +1,9 @@
+import { A2A_VERSION_HEADER } from '@a2a-js/sdk';
 import { Controller, Get, Param, Req, Res } from '@nestjs/common';
 import { QueryBus } from '@nestjs/cqrs';
 import { ApiBearerAuth, ApiOperation, ApiTags } from '@nestjs/swagger';
 import type { Request, Response } from 'express';
-import { Settings } from '../../platform/config/settings.js';
+
 import { Refusal } from '../../platform/refusal.js';
 import type { Agent } from '../../substrate/agents/model/agent.entity.js';
 import { FindAgent } from '../../substrate/agents/queries/find-agent.js';
@@ -11,18 +12,16 @@ import { FindTenant } from '../../substrate/identity/queries/find-tenant.js';
 import { type AgentAddress, holdsSkillsOf } from '../auth-prologue/model/admission.js';
 import { AdmitCaller } from '../auth-prologue/queries/admit-caller.js';
 import { IdentifyCaller } from '../auth-prologue/queries/identify-caller.js';
-import { cardOf } from '../wire/card.js';
+import { type Version, versionOf } from '../wire/version.js';
 import { FindWellKnown } from './queries/find-well-known.js';
+import { GetCard } from './queries/get-card.js';
 
 const MAX_AGE_SECONDS = 60;
 
 @ApiTags('A2A')
 @Controller()
 export class CardsController {
-  constructor(
-    private readonly queries: QueryBus,
-    private readonly settings: Settings,
-  ) {}
+  constructor(private readonly queries: QueryBus) {}
 
   @Get('.well-known/agent-card.json')
   @ApiOperation({ summary: 'The card of the well-known agent' })
@@ -30,7 +29,7 @@ export class CardsController {
     const address = await this.queries.execute(new FindWellKnown());
     const agent = address && (await this.findPublic(address));
     if (!agent) throw new Refusal('not_found', 'This server has no well-known agent');
-    this.send(response, 'public', address.tenant, agent);
+    await this.send(response, 'public', address.tenant, agent);
   }
 
   @Get('a2a/catalog')
@@ -40,9 +39,14 @@ export class CardsController {
     const principal = await this.queries.execute(new IdentifyCaller(request.headers, ['tasks:read']));
     const agents = await this.queries.execute(new ListServedAgents(principal.tenant.id));
     const usable = agents.filter((agent) => holdsSkillsOf(principal, agent));
+    const reader = { version: readerVersion(request), extended: true };
+    const cards = usable.map(
+      async (agent) => (await this.queries.execute(new GetCard(principal.tenant.name, agent, reader))).card,
+    );
     response
       .set('cache-control', 'private, no-cache')
-      .json(usable.map((agent) => cardOf(principal.tenant.name, agent, this.settings.publicUrl)));
+      .vary(A2A_VERSION_HEADER)
+      .json(await Promise.all(cards));
   }
 
   @Get('a2a/:tenant/:agent/.well-known/agent-card.json')
@@ -56,8 +60,10 @@ export class CardsController {
   ): Promise<void> {
     const address = { tenant, agent: name };
     const open = await this.findPublic(address);
-    const agent = open ?? (await this.queries.execute(new AdmitCaller(request.headers, address, ['tasks:read']))).agent;
-    this.send(response, open ? 'public' : 'private', tenant, agent);
+    if (open) return this.send(response, 'public', tenant, open);
+    const principal = await this.queries.execute(new IdentifyCaller(request.headers, ['tasks:read']));
+    const { agent } = await this.queries.execute(new AdmitCaller(principal, address));
+    await this.send(response, 'private', tenant, agent);
   }
 
   private async findPublic(address: AgentAddress): Promise<Agent | undefined> {
@@ -68,13 +74,28 @@ export class CardsController {
     return agent?.spec.served && (agent.spec.public || isWellKnown) ? agent : undefined;
   }
 
-  /** Express adds the ETag, and answers a conditional request with 304. */
-  private send(response: Response, audience: 'public' | 'private', tenant: string, agent: Agent): void {
+  /** Express answers a conditional request with 304. */
+  private async send(response: Response, audience: 'public' | 'private', tenant: string, agent: Agent): Promise<void> {
+    const reader = { version: readerVersion(response.req), extended: audience === 'private' };
+    const { card, etag } = await this.queries.execute(new GetCard(tenant, agent, reader));
+    // Settings shape the card too, and they may have changed at the last start.
+    const modified = new Date(Math.max(agent.updatedAt.getTime(), performance.timeOrigin));
     response
       .set({
+        etag,
         'cache-control': `${audience}, max-age=${MAX_AGE_SECONDS}`,
-        'last-modified': agent.updatedAt.toUTCString(),
+        'last-modified': modified.toUTCString(),
       })
-      .json(cardOf(tenant, agent, this.settings.publicUrl));
+      .vary(A2A_VERSION_HEADER)
+      .json(card);
+  }
+}
+
+/** A reader of a version that we lack still gets the card, which tells it the versions that we have. */
+function readerVersion(request: Request): Version {
+  try {
+    return versionOf(request.get(A2A_VERSION_HEADER) ?? request.query[A2A_VERSION_HEADER]);
+  } catch {
+    return '1.0';
   }
 }

@@ -2,6 +2,7 @@ import { Module } from '@nestjs/common';
 import { CardsController } from './cards.controller.js';
 import { SetWellKnownHandler } from './commands/set-well-known.js';
 import { FindWellKnownHandler } from './queries/find-well-known.js';
+import { GetCardHandler } from './queries/get-card.js';
 
-@Module({ controllers: [CardsController], providers: [SetWellKnownHandler, FindWellKnownHandler] })
+@Module({ controllers: [CardsController], providers: [SetWellKnownHandler, FindWellKnownHandler, GetCardHandler] })
 export class CardsModule {}

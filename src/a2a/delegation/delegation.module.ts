@@ -1,5 +1,5 @@
 import { Module } from '@nestjs/common';
-import { PeerCards } from './peer-cards.js';
+import { PeerCards } from './client/peer-cards.js';
 import { PeerTools } from './peer-tools.js';
 
 @Module({ providers: [PeerCards, PeerTools] })

@@ -6,8 +6,9 @@ import type { StopReason } from '../../sdk/index.js';
 import type { LiveToolCall, ToolCall, ToolOutcome } from '../../substrate/tools/model/tool.js';
 import { DEFAULT_TIMEOUT_MS } from '../peer-registry/model/peer.dto.js';
 import { PeerFailure } from '../wire/peer-failure.js';
+import { asPeerFailure } from './client/failures.js';
+import type { PeerLink } from './client/peer-link.js';
 import type { Exchange } from './exchange.js';
-import { asPeerFailure, type PeerHttp } from './peer-http.js';
 import { type Ending, resultOf } from './result.js';
 
 /** A resend is the same message under the same id, which a peer that deduplicates takes once. */
@@ -27,10 +28,10 @@ export class Delegation {
   constructor(
     private readonly call: ToolCall,
     private readonly exchange: Exchange,
-    private readonly http: PeerHttp,
+    private readonly link: PeerLink,
     private readonly limits: Limits,
   ) {
-    const ownMs = exchange.request.timeoutMs ?? http.peer.spec.timeoutMs ?? DEFAULT_TIMEOUT_MS;
+    const ownMs = exchange.request.timeoutMs ?? link.peer.spec.timeoutMs ?? DEFAULT_TIMEOUT_MS;
     const timeoutMs = Math.min(ownMs, call.asked.wallClockMs ?? Infinity);
     this.deadline = call.startedAt + timeoutMs;
     this.timedOut = new PeerFailure('timeout', `The peer did not finish within ${timeoutMs} ms`);
@@ -86,6 +87,7 @@ export class Delegation {
       } catch (error) {
         signal.throwIfAborted();
         if (exchange.notebook.opened && isTransient(error)) return;
+        if (await exchange.stopStreaming(error)) continue;
         // The task takes no answer: it has ended, or an earlier try of ours got through. A read will tell.
         const isAnswer = exchange.request.taskId !== undefined;
         if (isAnswer && asPeerFailure(error)?.about.code === A2A_ERROR_CODE.UNSUPPORTED_OPERATION)
@@ -170,7 +172,7 @@ export class Delegation {
   }
 
   private result(ending: Ending) {
-    return resultOf(this.exchange.task, ending, this.http.redactor, this.limits);
+    return resultOf(this.exchange.task, ending, this.link.redactor, this.limits);
   }
 }
 

@@ -3,9 +3,10 @@ import { unlessAborted, withDeadline } from '../../platform/time.js';
 import type { ToolCall } from '../../substrate/tools/model/tool.js';
 import { PeerFailure } from '../wire/peer-failure.js';
 import type { PeerFrame } from '../wire/peer-replies.js';
+import { asPeerFailure } from './client/failures.js';
+import type { PeerClient } from './client/peer-client.js';
 import type { Notebook } from './notebook.js';
-import type { PeerClient, PeerMethod } from './peer-client.js';
-import { asPeerFailure } from './peer-http.js';
+
 import { RemoteTask } from './remote-task.js';
 import { type DelegationRequest, messageFor } from './request.js';
 import { asText } from './result.js';
@@ -50,17 +51,15 @@ export class Exchange {
   /** Never a blocking send, which would leave us without the task's id when the deadline came. */
   async send(signal: AbortSignal, timeoutMs: number): Promise<void> {
     const client = await unlessAborted(this.connect(), signal);
-    const { streaming } = client.endpoint;
-    const configuration = streaming ? undefined : { returnImmediately: true };
+    const { streaming } = client;
+    const configuration = streaming ? undefined : ({ returnImmediately: true } as const);
     const params = { message: messageFor(this.request, this.call), configuration };
     if (this.request.taskId !== undefined) this.questionIsStaleUntil = Infinity;
     this.awaitingTask = this.request.taskId === undefined;
     try {
       for await (const frame of client.call(
-        streaming ? 'SendStreamingMessage' : 'SendMessage',
-        params,
-        signal,
-        timeoutMs,
+        { method: streaming ? 'SendStreamingMessage' : 'SendMessage', params },
+        { signal, timeoutMs },
       )) {
         this.task.absorb(frame);
         if (!this.notebook.opened && frame.kind === 'message') return this.task.completeWithMessage();
@@ -72,6 +71,21 @@ export class Exchange {
     }
     if (!this.notebook.opened)
       throw new PeerFailure('unreachable', 'The peer hung up without naming a task', { transient: true });
+  }
+
+  /** True if the error shows that a peer whose card says it streams does not, so the send can be tried without. */
+  async stopStreaming(error: unknown): Promise<boolean> {
+    const code = asPeerFailure(error)?.about.code;
+    const isNew = this.request.taskId === undefined;
+    if (
+      this.notebook.opened ||
+      !(code === A2A_ERROR_CODE.METHOD_NOT_FOUND || (isNew && code === A2A_ERROR_CODE.UNSUPPORTED_OPERATION))
+    )
+      return false;
+    const client = await this.connect();
+    const { streaming } = client;
+    client.streaming = false;
+    return streaming;
   }
 
   /** Takes it that the peer has our message. */
@@ -89,7 +103,7 @@ export class Exchange {
 
   /** Returns when the task is over or the stream ends; at once, if the peer does not stream. */
   async subscribe(signal: AbortSignal, timeoutMs: number): Promise<void> {
-    if (!(await unlessAborted(this.connect(), signal)).endpoint.streaming) return;
+    if (!(await unlessAborted(this.connect(), signal)).streaming) return;
     const sawSnapshot = await this.ask('SubscribeToTask', signal, timeoutMs);
     // Without an opening snapshot, chunks may have fallen between our last read and the stream.
     if (!sawSnapshot && this.isOver) await this.read(signal);
@@ -103,7 +117,7 @@ export class Exchange {
         // We may have died, or given up, between sending the message and hearing which task it opened.
         this.task.id ??= await (
           await unlessAborted(this.connect(), signal)
-        ).findTask(this.request, signal, CANCEL_TIMEOUT_MS);
+        ).findTask(this.request, { signal, timeoutMs: CANCEL_TIMEOUT_MS });
         if (this.task.id !== undefined) await this.ask('CancelTask', signal, CANCEL_TIMEOUT_MS);
       } catch (error) {
         const failure = asPeerFailure(error);
@@ -115,10 +129,14 @@ export class Exchange {
     });
   }
 
-  private async ask(method: PeerMethod, signal: AbortSignal, timeoutMs: number): Promise<boolean> {
+  private async ask(
+    method: 'GetTask' | 'SubscribeToTask' | 'CancelTask',
+    signal: AbortSignal,
+    timeoutMs: number,
+  ): Promise<boolean> {
     const client = await unlessAborted(this.connect(), signal);
     let sawSnapshot = false;
-    for await (const frame of client.call(method, { id: this.task.id }, signal, timeoutMs)) {
+    for await (const frame of client.call({ method, params: { id: this.task.id ?? '' } }, { signal, timeoutMs })) {
       sawSnapshot ||= frame.kind === 'task';
       this.task.absorb(frame);
       if (this.take(frame)) break;

@@ -3,6 +3,7 @@ import { CommandBus, QueryBus } from '@nestjs/cqrs';
 import { Settings } from '../../platform/config/settings.js';
 import type { Queryable } from '../../platform/database/database.js';
 import { retryThroughOutages } from '../../platform/database/outage.js';
+import { GrpcChannels } from '../../platform/egress/grpc-channels.js';
 import { throughJson } from '../../platform/json.js';
 import { Lifecycle } from '../../platform/lifecycle.js';
 import type { Json } from '../../sdk/index.js';
@@ -18,12 +19,13 @@ import {
 } from '../../substrate/tools/model/tool.js';
 import { Peer } from '../peer-registry/model/peer.entity.js';
 import { FindPeer } from '../peer-registry/queries/find-peer.js';
+import { PeerCards } from './client/peer-cards.js';
+import { PeerClient } from './client/peer-client.js';
+import { PeerLink } from './client/peer-link.js';
 import { Delegation } from './delegation.js';
 import { Exchange } from './exchange.js';
 import { Notebook } from './notebook.js';
-import { PeerCards } from './peer-cards.js';
-import { PeerClient } from './peer-client.js';
-import { PeerHttp } from './peer-http.js';
+
 import { prepareRequest } from './request.js';
 
 /** Each peer of a tenant, as the tool `a2a:<peer>`. */
@@ -34,6 +36,7 @@ export class PeerTools implements ToolNamespace {
     private readonly commands: CommandBus,
     private readonly queries: QueryBus,
     private readonly cards: PeerCards,
+    private readonly channels: GrpcChannels,
     private readonly lifecycle: Lifecycle,
     private readonly settings: Settings,
   ) {}
@@ -68,9 +71,11 @@ export class PeerTools implements ToolNamespace {
     );
     if (!peer) return { result: emptyResult('refused', `The peer ${target} has been deleted`) };
 
-    const http = new PeerHttp(this.commands, peer, limits);
-    const connect = async () => new PeerClient(http, await this.cards.interfaceOf(http));
-    const exchange = new Exchange(call, new Notebook(call, http), connect);
-    return act(new Delegation(call, exchange, http, limits));
+    const link = new PeerLink(this.commands, this.queries, peer, limits);
+    // One reading of the card serves the whole call.
+    let client: PeerClient | undefined;
+    const connect = async () => (client ??= new PeerClient(link, await this.cards.interfaceOf(link), this.channels));
+    const exchange = new Exchange(call, new Notebook(call, link), connect);
+    return act(new Delegation(call, exchange, link, limits));
   }
 }

@@ -1,3 +1,4 @@
+import { isRecord } from '../../platform/json.js';
 import type { CallStatus, JsonObject } from '../../sdk/index.js';
 import type { StoredPart } from '../../substrate/sessions/model/content.js';
 import { invalidResponse } from '../wire/peer-failure.js';
@@ -20,7 +21,10 @@ export class RemoteTask {
   ) {}
 
   get callStatus(): CallStatus | 'pending' {
-    return CALL_STATUS_OF[this.status.state];
+    const status = CALL_STATUS_OF[this.status.state];
+    // SwarmKit pauses so for its own operator's approval, which is not ours to give.
+    const isGate = isRecord(this.metadata.swarmkit) && Boolean(this.metadata.swarmkit.gate_url);
+    return status === 'input_required' && isGate ? 'pending' : status;
   }
 
   get isInterrupted(): boolean {
@@ -37,7 +41,8 @@ export class RemoteTask {
     }
     this.id ??= frame.taskId;
     this.contextId = frame.contextId ?? this.contextId;
-    if (frame.metadata?.swarmkit || frame.metadata?.legation) this.metadata = frame.metadata;
+    if (frame.kind === 'task' || frame.metadata?.swarmkit || frame.metadata?.legation)
+      this.metadata = frame.metadata ?? {};
 
     switch (frame.kind) {
       case 'task':

@@ -1,79 +1,131 @@
-import { PushNotificationNotSupportedError, UnsupportedOperationError } from '@a2a-js/sdk/errors';
 import { Injectable } from '@nestjs/common';
-import { CommandBus } from '@nestjs/cqrs';
+import { CommandBus, QueryBus } from '@nestjs/cqrs';
 import { Settings } from '../../platform/config/settings.js';
+import { Attendance, type Attended } from '../../platform/http/attendance.js';
 import { StreamSlots } from '../../platform/http/stream-slots.js';
+import { Lifecycle } from '../../platform/lifecycle.js';
 import { Refusal } from '../../platform/refusal.js';
 import { onAbort } from '../../platform/time.js';
 import { RecordRefusal } from '../../substrate/audit/commands/record-refusal.js';
 import { missingScope, type Scope } from '../../substrate/identity/model/principal.js';
+import { ConfirmPrincipal } from '../../substrate/identity/queries/confirm-principal.js';
+import type { Admission } from '../auth-prologue/model/admission.js';
+import { GetCard } from '../cards/queries/get-card.js';
+import type { Dialect, Results, UnaryMethod } from '../wire/dialect.js';
+import { isStreaming } from '../wire/methods.js';
 import { type Method, type Params, RequestValidator } from '../wire/requests.js';
 import type { WireFrame } from '../wire/shapes.js';
+import { CALL_STATUS_OF } from '../wire/states.js';
 import type { TaskCall } from './task-call.js';
+import { TaskWebhooks } from './task-webhooks.js';
 import { Tasks } from './tasks.js';
 
-/** A stream is given only once its first frame is in hand, so that a refusal precedes any stream header. */
-export type Answer = { result: object } | { frames: AsyncIterable<WireFrame> };
+export interface A2aRequest {
+  method: Method;
+  dialect: Dialect;
+  params: unknown;
+}
 
-type Route<M extends Method> = { scope: Scope } & (
-  | { unary(params: Params<M>, call: TaskCall): Promise<object> }
-  | { stream(params: Params<M>, call: TaskCall): AsyncGenerator<WireFrame> }
-);
+/** In the request's dialect. A stream is given only once its first frame is in hand, so a refusal precedes any header. */
+export type Answer = { result: unknown } | { frames: AsyncIterable<unknown>; signal: AbortSignal };
 
-const noPush = () => Promise.reject(new PushNotificationNotSupportedError());
+type StreamingMethod = Exclude<Method, UnaryMethod>;
 
-/** What every binding calls: the method's scope, then validation, then the method. */
+const WRITES = new Set<Method>([
+  'SendMessage',
+  'SendStreamingMessage',
+  'CancelTask',
+  'CreateTaskPushNotificationConfig',
+  'DeleteTaskPushNotificationConfig',
+]);
+
+/** What every binding and version calls: the method's scope, then validation, then the method. */
 @Injectable()
 export class RequestHandler {
-  readonly validator: RequestValidator;
-  private readonly routes: { [M in Method]: Route<M> };
+  private readonly validator: RequestValidator;
+  private readonly unary: { [M in UnaryMethod]: (params: Params<M>, call: TaskCall) => Promise<Results[M]> };
+  private readonly streaming: {
+    [M in StreamingMethod]: (params: Params<M>, call: TaskCall) => AsyncGenerator<WireFrame>;
+  };
 
   constructor(
     private readonly commands: CommandBus,
+    private readonly queries: QueryBus,
     private readonly slots: StreamSlots,
+    private readonly lifecycle: Lifecycle,
     tasks: Tasks,
+    webhooks: TaskWebhooks,
     settings: Settings,
   ) {
     this.validator = new RequestValidator(settings.limits);
-    this.routes = {
-      SendMessage: { scope: 'tasks:write', unary: (params, call) => tasks.send(params, call) },
-      SendStreamingMessage: { scope: 'tasks:write', stream: (params, call) => tasks.sendStreaming(params, call) },
-      GetTask: { scope: 'tasks:read', unary: (params, call) => tasks.get(params, call) },
-      ListTasks: { scope: 'tasks:read', unary: (params, call) => tasks.list(params, call) },
-      CancelTask: { scope: 'tasks:write', unary: (params, call) => tasks.cancel(params, call) },
-      SubscribeToTask: { scope: 'tasks:read', stream: (params, call) => tasks.subscribe(params, call) },
-      CreateTaskPushNotificationConfig: { scope: 'tasks:write', unary: noPush },
-      GetTaskPushNotificationConfig: { scope: 'tasks:read', unary: noPush },
-      ListTaskPushNotificationConfigs: { scope: 'tasks:read', unary: noPush },
-      DeleteTaskPushNotificationConfig: { scope: 'tasks:write', unary: noPush },
-      GetExtendedAgentCard: {
-        scope: 'tasks:read',
-        unary: () => Promise.reject(new UnsupportedOperationError('There is no extended card')),
-      },
+    this.unary = {
+      SendMessage: tasks.send.bind(tasks),
+      GetTask: tasks.get.bind(tasks),
+      ListTasks: tasks.list.bind(tasks),
+      CancelTask: tasks.cancel.bind(tasks),
+      CreateTaskPushNotificationConfig: webhooks.create.bind(webhooks),
+      GetTaskPushNotificationConfig: webhooks.get.bind(webhooks),
+      ListTaskPushNotificationConfigs: webhooks.list.bind(webhooks),
+      DeleteTaskPushNotificationConfig: webhooks.delete.bind(webhooks),
+      GetExtendedAgentCard: async (_params, { principal, agent, version }) =>
+        (await queries.execute(new GetCard(principal.tenant.name, agent, { version, extended: true }))).card,
+    };
+    this.streaming = {
+      SendStreamingMessage: tasks.sendStreaming.bind(tasks),
+      SubscribeToTask: tasks.subscribe.bind(tasks),
     };
   }
 
-  async handle<M extends Method>(method: M, rawParams: unknown, call: TaskCall): Promise<Answer> {
-    const route: Route<M> = this.routes[method];
+  /** `response` must close however the exchange ends. */
+  async handle({ method, dialect, params }: A2aRequest, admission: Admission, response: Attended): Promise<Answer> {
+    const { principal } = admission;
+    const attendance = new Attendance(response, this.lifecycle.closing, () =>
+      this.queries.execute(new ConfirmPrincipal(principal)),
+    );
+    const call: TaskCall = { ...admission, version: dialect.version, attendance };
     try {
-      if (!call.principal.scopes.includes(route.scope)) throw missingScope(route.scope);
-      const params = this.validator.parse(method, rawParams);
-      if ('unary' in route) return { result: await route.unary(params, call) };
-      return { frames: await this.open(route.stream(params, call), call) };
+      const scope: Scope = WRITES.has(method) ? 'tasks:write' : 'tasks:read';
+      if (!principal.scopes.includes(scope)) throw missingScope(scope);
+      const read = dialect.readParams(method, params);
+      if (!isStreaming(method)) return { result: await this.answer(method, read, dialect, call) };
+      return { frames: await this.open(method, read, dialect, call), signal: attendance.signal };
     } catch (error) {
       if (error instanceof Refusal && error.code !== 'unavailable')
-        await this.commands.execute(new RecordRefusal(call.principal, error));
+        await this.commands.execute(new RecordRefusal(principal, error));
       throw error;
     }
   }
 
-  private async open(frames: AsyncGenerator<WireFrame>, call: TaskCall): Promise<AsyncIterable<WireFrame>> {
-    // The signal aborts however the response ends.
+  private async answer<M extends UnaryMethod>(
+    method: M,
+    params: unknown,
+    dialect: Dialect,
+    call: TaskCall,
+  ): Promise<unknown> {
+    const result = await this.unary[method](this.validator.parse(method, params), call);
+    const write = dialect.results[method];
+    return write ? write(result) : result;
+  }
+
+  private async open<M extends StreamingMethod>(
+    method: M,
+    params: unknown,
+    dialect: Dialect,
+    call: TaskCall,
+  ): Promise<AsyncIterable<unknown>> {
+    const frames = this.streaming[method](this.validator.parse(method, params), call);
     onAbort(call.attendance.signal, this.slots.take(call.principal.tenant.id));
     const first = await frames.next();
+    const write = (frame: WireFrame) => {
+      const status = 'statusUpdate' in frame ? CALL_STATUS_OF[frame.statusUpdate.status.state] : 'pending';
+      return dialect.writeFrame(
+        frame,
+        status === 'input_required' ? method === 'SendStreamingMessage' : status !== 'pending',
+      );
+    };
     return (async function* () {
-      if (!first.done) yield first.value;
-      yield* frames;
+      if (!first.done) yield write(first.value);
+      for await (const frame of frames) yield write(frame);
     })();
   }
 }

@@ -1,8 +1,10 @@
 import type { Scope } from '../../substrate/sessions/model/scope.js';
 import type { Admission } from '../auth-prologue/model/admission.js';
+import type { Version } from '../wire/version.js';
 
 /** One A2A request, whatever binding it came by. */
 export interface TaskCall extends Admission {
+  version: Version;
   /** Its signal aborts when a method must stop waiting: the caller has left, or may no longer see the answer. */
   attendance: { readonly signal: AbortSignal };
 }

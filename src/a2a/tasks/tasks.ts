@@ -1,11 +1,8 @@
-import {
-  PushNotificationNotSupportedError,
-  TaskNotCancelableError,
-  UnsupportedOperationError,
-} from '@a2a-js/sdk/errors';
+import { TaskNotCancelableError, UnsupportedOperationError } from '@a2a-js/sdk/errors';
 import { Injectable } from '@nestjs/common';
 import { CommandBus, QueryBus } from '@nestjs/cqrs';
 import { Refusal } from '../../platform/refusal.js';
+import { withDeadline } from '../../platform/time.js';
 import { actorOf } from '../../substrate/identity/model/principal.js';
 import { AnswerSession } from '../../substrate/sessions/commands/answer-session.js';
 import { CancelSession } from '../../substrate/sessions/commands/cancel-session.js';
@@ -21,8 +18,13 @@ import type { WireFrame, WireMessage, WireTask, WireTaskPage } from '../wire/sha
 import { sessionStatesOf } from '../wire/states.js';
 import { framesAfter, replyOf, taskOf } from '../wire/task-view.js';
 import { scopeOf, type TaskCall } from './task-call.js';
+import { TaskWebhooks } from './task-webhooks.js';
 
 const DEFAULT_PAGE_SIZE = 50;
+
+/** For a 0.3 send that does not say whether to block. Some such clients give up on a request after 30 seconds. */
+const LEGACY_PATIENCE_MS = 20_000;
+const OUT_OF_PATIENCE = new Error('The task is returned as it stands');
 
 /** A2A's task methods, as session commands and queries. */
 @Injectable()
@@ -30,15 +32,15 @@ export class Tasks {
   constructor(
     private readonly commands: CommandBus,
     private readonly queries: QueryBus,
+    private readonly webhooks: TaskWebhooks,
   ) {}
 
   async send(params: Params<'SendMessage'>, call: TaskCall): Promise<{ task: WireTask } | { message: WireMessage }> {
     const { returnImmediately, historyLength } = params.configuration ?? {};
     const session = await this.deliver(params, call, !returnImmediately);
     if (!returnImmediately && !isAtRest(session)) {
-      const events = await this.queries.execute(new FollowSession(session, call.attendance.signal));
-      while (!isAtRest(session)) await events.next();
-      await events.return();
+      const isImpatient = call.version === '0.3' && returnImmediately === undefined;
+      await this.awaitRest(session, call, isImpatient ? Date.now() + LEGACY_PATIENCE_MS : Infinity);
     }
     const message = returnImmediately ? undefined : replyOf(session);
     return message ? { message } : { task: taskOf(session, historyLength) };
@@ -83,12 +85,29 @@ export class Tasks {
     }
   }
 
+  private async awaitRest(session: Session, call: TaskCall, deadline: number): Promise<void> {
+    try {
+      await withDeadline({ deadline, reason: OUT_OF_PATIENCE, outer: call.attendance.signal }, async (signal) => {
+        const events = await this.queries.execute(new FollowSession(session, signal));
+        while (!isAtRest(session)) await events.next();
+        await events.return();
+      });
+    } catch (error) {
+      if (error !== OUT_OF_PATIENCE) throw error;
+    }
+  }
+
   private deliver(
     { message, configuration }: Params<'SendMessage'>,
     call: TaskCall,
     awaitsEnd: boolean,
   ): Promise<Session> {
-    if (configuration?.taskPushNotificationConfig) throw new PushNotificationNotSupportedError();
+    const webhook = configuration?.taskPushNotificationConfig;
+    const submit = () => this.submit(message, call, awaitsEnd);
+    return webhook ? this.webhooks.registerAround(webhook, message.taskId, call, submit) : submit();
+  }
+
+  private submit(message: Params<'SendMessage'>['message'], call: TaskCall, awaitsEnd: boolean): Promise<Session> {
     const { messageId: id, contextId, taskId, parts, extensions, referenceTaskIds: references } = message;
     const { budget, rest: metadata } = splitMetadata(message.metadata);
     const goal: Message = { id, parts, metadata, extensions, references };

@@ -1,19 +1,50 @@
-import { A2A_PROTOCOL_VERSION } from '@a2a-js/sdk';
+import type { JsonObject } from '../../sdk/index.js';
 import type { PublishedAgent } from '../../substrate/agents/model/published-agent.js';
 import { SCOPES } from '../../substrate/identity/model/principal.js';
 
 const TASK_SCOPES = { 'tasks:write': SCOPES['tasks:write'], 'tasks:read': SCOPES['tasks:read'] };
 
+export interface CardSetting {
+  tenant: string;
+  publicUrl: string;
+  grpcUrl: string | undefined;
+  isWellKnown: boolean;
+  /** Whether the reader has authenticated, and so may see every skill. */
+  extended: boolean;
+}
+
+export interface CardInterface {
+  url: string;
+  protocolBinding: 'JSONRPC' | 'HTTP+JSON' | 'GRPC';
+  protocolVersion: string;
+  tenant?: string;
+}
+
+export type Card = ReturnType<typeof cardOf> & { signatures?: JsonObject[] };
+
+function interfacesOf(agent: string, { tenant, publicUrl, grpcUrl, isWellKnown }: CardSetting): CardInterface[] {
+  const url = `${publicUrl}/a2a/${tenant}/${agent}`;
+  const overHttp = (protocolVersion: string): CardInterface[] => [
+    { url, protocolBinding: 'JSONRPC', protocolVersion },
+    { url: `${url}/rest`, protocolBinding: 'HTTP+JSON', protocolVersion },
+  ];
+  const [current, legacy] = [overHttp('1.0'), overHttp('0.3')];
+  if (grpcUrl)
+    current.push({ url: grpcUrl, protocolBinding: 'GRPC', protocolVersion: '1.0', tenant: `${tenant}/${agent}` });
+  // 0.3 has no `tenant` field, so over gRPC it can reach only the agent that needs none.
+  if (grpcUrl && isWellKnown) legacy.push({ url: grpcUrl, protocolBinding: 'GRPC', protocolVersion: '0.3' });
+  return [...current, ...legacy];
+}
+
 /** Names each member it shows, so that nothing added to an agent reaches its card by accident. */
-export function cardOf(tenant: string, { name, version, spec }: PublishedAgent, publicUrl: string) {
+export function cardOf({ name, version, spec }: PublishedAgent, setting: CardSetting) {
+  const { publicUrl, extended } = setting;
   return {
     name: spec.name ?? name,
     description: spec.description,
     version: String(version),
-    supportedInterfaces: [
-      { url: `${publicUrl}/a2a/${tenant}/${name}`, protocolBinding: 'JSONRPC', protocolVersion: A2A_PROTOCOL_VERSION },
-    ],
-    capabilities: { streaming: true, pushNotifications: false, extendedAgentCard: false },
+    supportedInterfaces: interfacesOf(name, setting),
+    capabilities: { streaming: true, pushNotifications: true, extendedAgentCard: true },
     securitySchemes: {
       oauth: {
         oauth2SecurityScheme: {
@@ -25,11 +56,13 @@ export function cardOf(tenant: string, { name, version, spec }: PublishedAgent, 
     securityRequirements: [{ schemes: { oauth: { list: Object.keys(TASK_SCOPES) } } }],
     defaultInputModes: spec.inputModes ?? ['*/*'],
     defaultOutputModes: spec.outputModes ?? ['text/plain', 'application/json'],
-    skills: spec.skills.map((skill) => ({
-      id: skill.id,
-      name: skill.name ?? skill.id,
-      description: skill.description ?? spec.description,
-      tags: skill.tags?.length ? skill.tags : [skill.id],
-    })),
+    skills: spec.skills
+      .filter((skill) => extended || !skill.authenticatedOnly)
+      .map((skill) => ({
+        id: skill.id,
+        name: skill.name ?? skill.id,
+        description: skill.description ?? spec.description,
+        tags: skill.tags?.length ? skill.tags : [skill.id],
+      })),
   };
 }

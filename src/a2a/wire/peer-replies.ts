@@ -2,6 +2,7 @@ import { TaskState } from '@a2a-js/sdk';
 import { isRecord } from '../../platform/json.js';
 import type { Json, JsonObject } from '../../sdk/index.js';
 import type { StoredPart } from '../../substrate/sessions/model/content.js';
+import { fromLegacyPart, type LegacyForm } from './legacy/requests.js';
 import { fromWirePart, isBase64 } from './parts.js';
 import { invalidResponse } from './peer-failure.js';
 import { TASK_STATE_NAMES, type TaskStateName } from './states.js';
@@ -40,7 +41,7 @@ const MAX_ID_LENGTH = 1024;
 const AGENT_ROLES: unknown[] = ['ROLE_AGENT', 'agent', 2];
 const WRAPPERS = ['task', 'message', 'msg', 'statusUpdate', 'status_update', 'artifactUpdate', 'artifact_update'];
 
-export function readFrame(reply: unknown): PeerFrame {
+export function readFrame(reply: unknown, form: LegacyForm = 'schema'): PeerFrame {
   const outer = objectOf(reply, 'the result');
   const isBare = outer.status !== undefined || outer.parts !== undefined || outer.artifact !== undefined;
   const wrapper = isBare ? undefined : WRAPPERS.find((name) => isRecord(outer[name]));
@@ -52,20 +53,20 @@ export function readFrame(reply: unknown): PeerFrame {
   };
 
   if (isRecord(body.artifact))
-    return { ...common, kind: 'artifact', artifact: readArtifact(body.artifact), append: body.append === true };
+    return { ...common, kind: 'artifact', artifact: readArtifact(body.artifact, form), append: body.append === true };
   if (!isRecord(body.status)) {
     if (!Array.isArray(body.parts ?? body.content))
       throw invalidResponse('the result is not a task, a message or an update');
-    return { ...common, kind: 'message', parts: readParts(body) };
+    return { ...common, kind: 'message', parts: readParts(body, form) };
   }
-  const status = readStatus(body.status);
+  const status = readStatus(body.status, form);
   if (common.taskId !== undefined && body.id === undefined) return { ...common, kind: 'status', status };
 
   const taskId = idOf(body.id, 'id');
   if (taskId === undefined) throw invalidResponse('the task has no id');
-  const artifacts = listOf(body.artifacts, 'artifacts').map(readArtifact);
+  const artifacts = listOf(body.artifacts, 'artifacts').map((artifact) => readArtifact(artifact, form));
   const last = listOf(body.history, 'history').at(-1);
-  const lastSaid = isRecord(last) && AGENT_ROLES.includes(last.role) ? readParts(last) : [];
+  const lastSaid = isRecord(last) && AGENT_ROLES.includes(last.role) ? readParts(last, form) : [];
   return { ...common, kind: 'task', taskId, status, artifacts, lastSaid };
 }
 
@@ -76,7 +77,7 @@ export function findTaskWith(page: unknown, messageId: string): string | undefin
   return idOf(listOf(objectOf(page, 'the result').tasks, 'tasks').filter(isRecord).find(hasMessage)?.id, 'id');
 }
 
-function readStatus({ state = 0, message, update }: Fields): PeerStatus {
+function readStatus({ state = 0, message, update }: Fields, form: LegacyForm): PeerStatus {
   const spelt = typeof state === 'number' ? TaskState[state] : state;
   const word =
     typeof spelt === 'string' ? spelt.slice(0, 40).toUpperCase().replace('TASK_STATE_', '').replaceAll('-', '_') : '';
@@ -85,24 +86,25 @@ function readStatus({ state = 0, message, update }: Fields): PeerStatus {
   if (!known) throw invalidResponse(`the state ${JSON.stringify(state)} is unknown`);
   const said = message ?? update;
   if (typeof said === 'string') return { state: known, parts: [{ text: said }] };
-  return { state: known, parts: isRecord(said) ? readParts(said) : [] };
+  return { state: known, parts: isRecord(said) ? readParts(said, form) : [] };
 }
 
-function readArtifact(value: unknown): PeerArtifact {
+function readArtifact(value: unknown, form: LegacyForm): PeerArtifact {
   const artifact = objectOf(value, 'an artifact');
   const id = artifact.artifactId ?? artifact.artifact_id ?? artifact.name;
-  return { id: typeof id === 'string' ? id : '', parts: readParts(artifact) };
+  return { id: typeof id === 'string' ? id : '', parts: readParts(artifact, form) };
 }
 
-function readParts(holder: Fields): StoredPart[] {
-  return listOf(holder.parts ?? holder.content, 'parts').map((part) => readPart(objectOf(part, 'a part')));
+function readParts(holder: Fields, form: LegacyForm): StoredPart[] {
+  return listOf(holder.parts ?? holder.content, 'parts').map((part) =>
+    readPart(fromLegacyPart(objectOf(part, 'a part'), form)),
+  );
 }
 
 function readPart(part: Fields): StoredPart {
-  const file = isRecord(part.file) ? part.file : {};
   const text = stringOf(part.text, 'text');
-  const raw = stringOf(part.raw ?? file.bytes ?? file.fileWithBytes, 'raw');
-  const url = stringOf(part.url ?? file.uri ?? file.fileWithUri, 'url');
+  const raw = stringOf(part.raw, 'raw');
+  const url = stringOf(part.url, 'url');
   if (raw !== undefined && !isBase64(raw)) throw invalidResponse("a part's bytes are not base64");
   if ((text ?? raw ?? url ?? part.data) === undefined) throw invalidResponse('a part has no content');
   return fromWirePart({
@@ -110,8 +112,8 @@ function readPart(part: Fields): StoredPart {
     raw,
     url,
     data: part.data as Json,
-    filename: stringOf(part.filename ?? file.name, 'filename'),
-    mediaType: stringOf(part.mediaType ?? part.media_type ?? file.mimeType, 'mediaType'),
+    filename: stringOf(part.filename, 'filename'),
+    mediaType: stringOf(part.mediaType ?? part.media_type, 'mediaType'),
     metadata: isRecord(part.metadata) ? (part.metadata as JsonObject) : undefined,
   });
 }

@@ -9,8 +9,10 @@ import { boolean, enumeration, int32, message, repeated, string, struct, timesta
 import { TASK_STATE_NAMES } from './states.js';
 
 const MAX_LIST_ITEMS = 256;
+const MAX_URL_LENGTH = 2048;
 
 const strings = repeated(string, MAX_LIST_ITEMS, `has more items than the limit of ${MAX_LIST_ITEMS}`);
+const headerValue = string.regex(/^[\x20-\x7e]{0,8192}$/, 'must be up to 8,192 characters of printable ASCII');
 const historyLength = int32(0).optional();
 
 const PART = message({
@@ -38,6 +40,22 @@ function schemasFor(limits: Limits) {
   /** Proto3 cannot tell an empty string from none. */
   const optionalId = anyId.transform((value) => value || undefined).optional();
 
+  const webhook = {
+    id: optionalId,
+    url: string
+      .max(MAX_URL_LENGTH, `is longer than the limit of ${MAX_URL_LENGTH}`)
+      .refine((url) => URL.canParse(url), 'must be an absolute URL'),
+    token: headerValue.optional(),
+    authentication: message({
+      scheme: string
+        .regex(/^[\w!#$%&'*+.^`|~-]{0,64}$/, 'must be the name of an HTTP authentication scheme')
+        .optional(),
+      credentials: headerValue.optional(),
+    })
+      .refine(({ scheme, credentials }) => scheme || !credentials, { path: ['scheme'], error: 'is required' })
+      .optional(),
+  };
+
   const send = message({
     message: message({
       messageId: id,
@@ -54,7 +72,7 @@ function schemasFor(limits: Limits) {
     }),
     configuration: message({
       acceptedOutputModes: strings.optional(),
-      taskPushNotificationConfig: struct.optional(),
+      taskPushNotificationConfig: message(webhook).optional(),
       historyLength,
       returnImmediately: boolean.optional(),
     }).optional(),
@@ -76,10 +94,10 @@ function schemasFor(limits: Limits) {
     }),
     CancelTask: message({ id, metadata: struct.optional() }),
     SubscribeToTask: message({ id }),
-    CreateTaskPushNotificationConfig: message({}),
-    GetTaskPushNotificationConfig: message({}),
-    ListTaskPushNotificationConfigs: message({}),
-    DeleteTaskPushNotificationConfig: message({}),
+    CreateTaskPushNotificationConfig: message({ ...webhook, taskId: id }),
+    GetTaskPushNotificationConfig: message({ taskId: id, id }),
+    ListTaskPushNotificationConfigs: message({ taskId: id, pageSize: int32(0).optional(), pageToken: optionalId }),
+    DeleteTaskPushNotificationConfig: message({ taskId: id, id }),
     GetExtendedAgentCard: message({}),
   };
 }
@@ -94,10 +112,6 @@ export class RequestValidator {
 
   constructor(limits: Limits) {
     this.schemas = schemasFor(limits);
-  }
-
-  isMethod(name: string): name is Method {
-    return Object.hasOwn(this.schemas, name);
   }
 
   parse<M extends Method>(method: M, params: unknown): Params<M> {

@@ -57,6 +57,14 @@ export type WireFrame =
   | { statusUpdate: Update & { status: WireStatus } }
   | { artifactUpdate: Update & { artifact: WireArtifact; append?: true; lastChunk?: true } };
 
+/** A registration as it is read back: without its token and credentials. */
+export interface WireWebhook {
+  id: string;
+  taskId: string;
+  url: string;
+  authentication?: { scheme: string };
+}
+
 export interface WireTaskPage {
   tasks: WireTask[];
   nextPageToken: string;

@@ -1,9 +1,10 @@
-import { A2A_PROTOCOL_VERSION } from '@a2a-js/sdk';
 import { VersionNotSupportedError } from '@a2a-js/sdk/errors';
 
+export type Version = '1.0' | '0.3';
+
 /** No version means 0.3, and a patch number is ignored. */
-export function requireVersion(requested: unknown): void {
-  const version = typeof requested === 'string' && requested ? requested.split('.', 2).join('.') : '0.3';
-  if (version === A2A_PROTOCOL_VERSION) return;
-  throw new VersionNotSupportedError(`A2A version ${version.slice(0, 20)} is not supported; send A2A-Version: 1.0`);
+export function versionOf(requested: unknown): Version {
+  const version = typeof requested === 'string' && requested.trim() ? requested.trim().split('.', 2).join('.') : '0.3';
+  if (version === '1.0' || version === '0.3') return version;
+  throw new VersionNotSupportedError(`A2A version ${version.slice(0, 20)} is not supported; 1.0 and 0.3 are`);
 }

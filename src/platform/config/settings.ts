@@ -2,7 +2,7 @@ import { isIPv6 } from 'node:net';
 import { resolve } from 'node:path';
 import { z } from 'zod';
 import { AllowList } from '../egress/allow-list.js';
-import { invalid, messageOf, violationsOf } from '../refusal.js';
+import { invalid, invalidField, messageOf, violationsOf } from '../refusal.js';
 
 const KIB = 1024;
 const MIB = 1024 * KIB;
@@ -30,6 +30,7 @@ const LIMITS = {
   tenantStreams: ['LEGATION_MAX_TENANT_STREAMS', whole(5000)],
   replicaStreams: ['LEGATION_MAX_REPLICA_STREAMS', whole(10_000)],
   slowReaderSeconds: ['LEGATION_SLOW_READER_SECONDS', whole(30, { max: HOUR_SECONDS })],
+  taskWebhooks: ['LEGATION_MAX_TASK_WEBHOOKS', whole(10)],
   dedupeSeconds: ['LEGATION_DEDUPE_SECONDS', whole(24 * HOUR_SECONDS)],
   replyBytes: ['LEGATION_MAX_REPLY_BYTES', whole(16 * MIB, { max: 256 * MIB })],
   resultPartBytes: ['LEGATION_MAX_RESULT_PART_BYTES', whole(64 * KIB)],
@@ -83,6 +84,15 @@ const VARIABLES = z.object({
     .regex(/^[\w+/-]{43}=?$/, 'must be 32 bytes in base64; make one with: openssl rand -base64 32')
     .optional(),
   LEGATION_EGRESS_ALLOW: allowList,
+  LEGATION_WEBHOOK_ALLOW: allowList,
+  LEGATION_WEBHOOK_RETRY_SECONDS: whole(24 * HOUR_SECONDS),
+  LEGATION_GRPC_PORT: whole(0, { min: 0, max: 65535 }),
+  LEGATION_GRPC_URL: z
+    .string()
+    .regex(/^(https?:\/\/)?[^\s/@]+$/, 'must be host:port, or that after https://')
+    .optional(),
+  LEGATION_GRPC_TLS_CERT: z.string().optional(),
+  LEGATION_GRPC_TLS_KEY: z.string().optional(),
   LEGATION_PROXY_HOPS: whole(0, { min: 0, max: 16 }),
   LEGATION_LOG_LEVEL: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
   LEGATION_DRAIN_SECONDS: whole(3, { min: 0, max: HOUR_SECONDS }),
@@ -92,7 +102,7 @@ const VARIABLES = z.object({
   ...Object.fromEntries(Object.values(LIMITS)),
 });
 
-export const VARIABLE_NAMES = Object.keys(VARIABLES.shape);
+const VARIABLE_NAMES = Object.keys(VARIABLES.shape);
 
 /** An abstract class, so that it serves as both the type and the injection token. */
 export abstract class Settings {
@@ -109,6 +119,10 @@ export abstract class Settings {
   abstract readonly adminToken: string | undefined;
   abstract readonly masterKey: string | undefined;
   abstract readonly egressAllow: AllowList;
+  abstract readonly webhookAllow: AllowList;
+  abstract readonly webhookRetrySeconds: number;
+  /** Absent when the binding is off. `tls` has the paths of PEM files. */
+  abstract readonly grpc: { port: number; url: string; tls?: { cert: string; key: string } } | undefined;
   abstract readonly proxyHops: number;
   abstract readonly logLevel: string;
   abstract readonly drainSeconds: number;
@@ -138,6 +152,9 @@ export function parseSettings(environment: Record<string, string | undefined>): 
     adminToken: variables.LEGATION_ADMIN_TOKEN,
     masterKey: variables.LEGATION_MASTER_KEY,
     egressAllow: variables.LEGATION_EGRESS_ALLOW,
+    webhookAllow: variables.LEGATION_WEBHOOK_ALLOW,
+    webhookRetrySeconds: variables.LEGATION_WEBHOOK_RETRY_SECONDS,
+    grpc: grpcOf(variables),
     proxyHops: variables.LEGATION_PROXY_HOPS,
     logLevel: variables.LEGATION_LOG_LEVEL,
     drainSeconds: variables.LEGATION_DRAIN_SECONDS,
@@ -146,6 +163,14 @@ export function parseSettings(environment: Record<string, string | undefined>): 
     replicaTimeoutSeconds: variables.LEGATION_REPLICA_TIMEOUT_SECONDS,
     limits: Object.fromEntries(Object.entries(LIMITS).map(([name, [variable]]) => [name, byName[variable]])) as Limits,
   };
+}
+
+function grpcOf(variables: z.output<typeof VARIABLES>): Settings['grpc'] {
+  const { LEGATION_GRPC_PORT: port, LEGATION_GRPC_TLS_CERT: cert, LEGATION_GRPC_TLS_KEY: key } = variables;
+  if (!cert !== !key) throw invalidField('LEGATION_GRPC_TLS_CERT and LEGATION_GRPC_TLS_KEY', 'must be set together');
+  if (port === 0) return undefined;
+  const url = variables.LEGATION_GRPC_URL ?? `${reachableHost(variables.HOST)}:${port}`;
+  return { port, url, tls: cert && key ? { cert, key } : undefined };
 }
 
 function reachableHost(host: string): string {

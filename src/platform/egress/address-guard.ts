@@ -8,6 +8,10 @@ export type Resolver = (hostname: string) => Promise<LookupAddress[]>;
 
 const CONNECT_TIMEOUT_MS = 10_000;
 
+function bareHost(url: URL): string {
+  return url.hostname.replace(/^\[|\]$/g, '');
+}
+
 /** Decides which addresses may be reached, and owns the connections that were made under that decision. */
 export class AddressGuard {
   readonly dispatcher: Agent;
@@ -33,8 +37,14 @@ export class AddressGuard {
     }
     if (url.username || url.password) throw new EgressError('refused', 'A URL must not hold credentials');
     // Node skips `lookup` for an address literal.
-    const literal = url.hostname.replace(/^\[|\]$/g, '');
+    const literal = bareHost(url);
     if (isIP(literal) && !this.permits(url.protocol, literal, literal)) throw this.refusal(literal, literal);
+  }
+
+  async vetAddresses(url: URL): Promise<LookupAddress[]> {
+    this.vetUrl(url);
+    const host = bareHost(url);
+    return isIP(host) ? [{ address: host, family: isIP(host) }] : this.vetName(url.protocol, host);
   }
 
   private permits(protocol: string, hostname: string, address: string): boolean {

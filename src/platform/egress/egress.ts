@@ -1,3 +1,4 @@
+import type { LookupAddress } from 'node:dns';
 import { lookup } from 'node:dns/promises';
 import { fetch, type RequestInit as UndiciInit } from 'undici';
 import { citeLimit, type Settings } from '../config/settings.js';
@@ -7,11 +8,14 @@ import { AddressGuard, type Resolver } from './address-guard.js';
 import { AllowList } from './allow-list.js';
 import { EgressError } from './egress-error.js';
 
-/** Who chose the URL. Only the operator's own choices may use `LEGATION_EGRESS_ALLOW`. */
+/** Who wrote the row that has the URL. Only the operator's own choices may use `LEGATION_EGRESS_ALLOW`. */
 export type Author = 'operator' | 'tenant';
 
+/** Who chose the URL. A caller chooses those of its webhooks. */
+export type Chooser = Author | 'caller';
+
 export interface EgressOptions {
-  author: Author;
+  author: Chooser;
   /** Covers the whole exchange, the body included. */
   timeoutMs: number;
   /** Decoded bytes. Defaults to the reply limit. */
@@ -25,14 +29,15 @@ const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 
 /** The one way out of the process. */
 export class Egress {
-  private readonly guards: Record<Author, AddressGuard>;
+  private readonly guards: Record<Chooser, AddressGuard>;
 
   constructor(
-    private readonly settings: Pick<Settings, 'egressAllow' | 'limits'>,
+    private readonly settings: Pick<Settings, 'egressAllow' | 'webhookAllow' | 'limits'>,
     resolve: Resolver = (hostname) => lookup(hostname, { all: true }),
   ) {
     this.guards = {
       operator: new AddressGuard(settings.egressAllow, resolve, 'the operator can list it in LEGATION_EGRESS_ALLOW'),
+      caller: new AddressGuard(settings.webhookAllow, resolve, 'the operator can list it in LEGATION_WEBHOOK_ALLOW'),
       tenant: new AddressGuard(AllowList.EMPTY, resolve, 'only a row that the operator wrote may reach it'),
     };
   }
@@ -63,8 +68,17 @@ export class Egress {
   }
 
   /** Throws what can be known to be refused without resolving a name. */
-  vet(url: URL, author: Author): void {
+  vet(url: URL, author: Chooser): void {
     this.guards[author].vetUrl(url);
+  }
+
+  /** The addresses that may be used for the URL. Whoever connects must connect to these, and not to the name. */
+  async resolve(url: URL, author: Chooser): Promise<LookupAddress[]> {
+    try {
+      return await this.guards[author].vetAddresses(url);
+    } catch (error) {
+      throw asEgressError(error, url);
+    }
   }
 
   async onApplicationShutdown(): Promise<void> {

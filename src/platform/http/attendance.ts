@@ -5,12 +5,14 @@ const RECHECK_MS = 2000;
 
 export class CallerLeft extends Error {}
 
+export type Attended = EventEmitter & { closed: boolean };
+
 /** Says when to give up a response that waits, or streams, for long. The work it waits on goes on. */
 export class Attendance {
   private controller: AbortController | undefined;
 
   constructor(
-    private readonly response: EventEmitter & { closed: boolean },
+    private readonly response: Attended,
     private readonly closing: AbortSignal,
     /** Rejects once the caller may no longer see the response. */
     private readonly recheck: () => Promise<void>,

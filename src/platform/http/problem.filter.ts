@@ -55,11 +55,11 @@ export function problemOf(error: unknown) {
   });
 }
 
-export function setRefusalHeaders(response: ServerResponse, error: unknown): void {
-  const { challenge, retryAfterSeconds } =
-    error instanceof Refusal || isOutage(error) ? (disclose(error)?.details ?? {}) : {};
-  if (challenge) response.setHeader('www-authenticate', challenge);
-  if (retryAfterSeconds) response.setHeader('retry-after', retryAfterSeconds);
+export function headersOf({ details: { challenge, retryAfterSeconds } }: Refusal): Record<string, string> {
+  return {
+    ...(challenge && { 'www-authenticate': challenge }),
+    ...(retryAfterSeconds && { 'retry-after': String(retryAfterSeconds) }),
+  };
 }
 
 @Catch()
@@ -68,7 +68,8 @@ export class ProblemFilter implements ExceptionFilter {
     const response = host.switchToHttp().getResponse<ServerResponse>();
     const problem = problemOf(error);
     if (response.headersSent) return void response.destroy();
-    setRefusalHeaders(response, error);
+    const refusal = problem.status === 500 || error instanceof HttpException ? undefined : disclose(error);
+    if (refusal) response.setHeaders(new Headers(headersOf(refusal)));
     sendJson(response, problem.status, problem, 'application/problem+json');
   }
 }

@@ -21,6 +21,12 @@ export async function readText(request: IncomingMessage, maxBytes: number, limit
   }
 }
 
+export function checkDepth(json: string, limits: Limits): void {
+  if (nestsDeeperThan(json, limits.jsonDepth)) {
+    throw invalidField('', `The JSON's depth is over the limit of ${citeLimit(limits, 'jsonDepth')}`);
+  }
+}
+
 /** Resolves to undefined for an empty body. */
 export async function readJson(request: IncomingMessage, limits: Limits): Promise<unknown> {
   const text = await readText(request, limits.bodyBytes, citeLimit(limits, 'bodyBytes'));
@@ -28,9 +34,7 @@ export async function readJson(request: IncomingMessage, limits: Limits): Promis
   if (!JSON_MEDIA_TYPE.test(request.headers['content-type'] ?? 'application/json')) {
     throw new Refusal('unsupported_media_type', 'Content-Type must be application/json');
   }
-  if (nestsDeeperThan(text, limits.jsonDepth)) {
-    throw invalidField('', `The JSON's depth is over the limit of ${citeLimit(limits, 'jsonDepth')}`);
-  }
+  checkDepth(text, limits);
   try {
     return JSON.parse(text);
   } catch (error) {

@@ -7,7 +7,7 @@ import { Lifecycle } from '../lifecycle.js';
 import { log } from '../telemetry/log.js';
 
 /** Each is created by a migration. */
-export type QueueName = 'session-deadlines' | 'session-calls';
+export type QueueName = 'session-deadlines' | 'session-calls' | 'webhooks';
 
 export interface Job<Data> {
   queue: QueueName;

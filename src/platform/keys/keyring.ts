@@ -23,7 +23,13 @@ const ES256 = {
   load: (bytes: Buffer) => createPrivateKey({ key: bytes, type: 'pkcs8', format: 'der' }),
 };
 
-const PURPOSES = { journal: SYMMETRIC, sealing: SYMMETRIC, 'client-secrets': SYMMETRIC, tokens: ES256 };
+const PURPOSES = {
+  journal: SYMMETRIC,
+  sealing: SYMMETRIC,
+  'client-secrets': SYMMETRIC,
+  tokens: ES256,
+  signatures: ES256,
+};
 
 export type KeyPurpose = keyof typeof PURPOSES;
 

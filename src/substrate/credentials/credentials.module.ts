@@ -6,11 +6,19 @@ import { FetchWithCredentialHandler } from './commands/fetch-with-credential.js'
 import { CREDENTIALS, PutCredentialHandler } from './commands/put-credential.js';
 import { Credential } from './model/credential.entity.js';
 import { OAuthTokens } from './oauth-tokens.js';
+import { AuthoriseHandler } from './queries/authorise.js';
 import { SentSecrets } from './sent-secrets.js';
 
 @Module({
   imports: [TypeOrmModule.forFeature([Credential])],
   controllers: [collectionController(CREDENTIALS)],
-  providers: [OAuthTokens, SentSecrets, PutCredentialHandler, BindCredentialHandler, FetchWithCredentialHandler],
+  providers: [
+    OAuthTokens,
+    SentSecrets,
+    AuthoriseHandler,
+    PutCredentialHandler,
+    BindCredentialHandler,
+    FetchWithCredentialHandler,
+  ],
 })
 export class CredentialsModule {}

@@ -22,6 +22,7 @@ export class Journal {
   private readonly writerId = randomUUID();
   private readonly group = new GroupCommit((appends) => this.commit(appends));
   private readonly followers = new Map<string, Set<Follower>>();
+  private readonly localListeners: ((streamId: string) => void)[] = [];
   private readonly foreignListeners: ((streamId: string) => void)[] = [];
 
   constructor(
@@ -80,6 +81,11 @@ export class Journal {
     }
   }
 
+  /** Told of each session that this process has appended to, other than by opening it. */
+  onLocalAppend(listener: (streamId: string) => void): void {
+    this.localListeners.push(listener);
+  }
+
   /** Told, at best effort, of each session that another replica has appended to. */
   onForeignAppend(listener: (streamId: string) => void): void {
     this.foreignListeners.push(listener);
@@ -101,7 +107,8 @@ export class Journal {
     return written;
   }
 
-  private offer({ stream, events }: Append): void {
+  private offer({ stream, expected, events }: Append): void {
+    if (expected.seq > 0) for (const listener of this.localListeners) listener(stream.id);
     for (const follower of this.followers.get(stream.id) ?? []) follower.offer(events);
   }
 

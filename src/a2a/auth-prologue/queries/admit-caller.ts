@@ -2,15 +2,14 @@ import { CommandBus, Query, QueryBus, QueryHandler } from '@nestjs/cqrs';
 import { Refusal } from '../../../platform/refusal.js';
 import { FindAgent } from '../../../substrate/agents/queries/find-agent.js';
 import { RecordRefusal } from '../../../substrate/audit/commands/record-refusal.js';
+import type { TenantPrincipal } from '../../../substrate/identity/model/principal.js';
 import { type Admission, type AgentAddress, holdsSkillsOf } from '../model/admission.js';
-import { IdentifyCaller } from './identify-caller.js';
 
-/** The whole prologue. It runs before a request's body is read. */
+/** The second half of the prologue: the agent that the caller has addressed, if it may use it. */
 export class AdmitCaller extends Query<Admission> {
   constructor(
-    readonly headers: IdentifyCaller['headers'],
-    readonly address: AgentAddress,
-    readonly anyOf: IdentifyCaller['anyOf'],
+    readonly principal: TenantPrincipal,
+    readonly address: AgentAddress | undefined,
   ) {
     super();
   }
@@ -23,10 +22,9 @@ export class AdmitCallerHandler {
     private readonly commands: CommandBus,
   ) {}
 
-  async execute({ headers, address, anyOf }: AdmitCaller): Promise<Admission> {
-    const principal = await this.queries.execute(new IdentifyCaller(headers, anyOf));
+  async execute({ principal, address }: AdmitCaller): Promise<Admission> {
     // The address only routes: the lookup takes the tenant from the principal.
-    const isOwn = address.tenant === principal.tenant.name;
+    const isOwn = address?.tenant === principal.tenant.name;
     const agent = isOwn ? await this.queries.execute(new FindAgent(principal.tenant.id, address.agent)) : null;
     if (agent?.spec.served && holdsSkillsOf(principal, agent)) return { principal, agent };
 

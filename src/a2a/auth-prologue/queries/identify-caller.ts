@@ -4,11 +4,11 @@ import { RecordRefusal } from '../../../substrate/audit/commands/record-refusal.
 import { missingScope, type Scope, type TenantPrincipal } from '../../../substrate/identity/model/principal.js';
 import { Authenticate } from '../../../substrate/identity/queries/authenticate.js';
 
-/** The first half of the prologue: a caller that belongs to a tenant, and has at least one of these scopes. */
+/** The first half of the prologue: a caller that belongs to a tenant, and has at least one of these scopes. It runs before a body is read. */
 export class IdentifyCaller extends Query<TenantPrincipal> {
   constructor(
     readonly headers: Authenticate['headers'],
-    readonly anyOf: [Scope, ...Scope[]],
+    readonly anyOf: [Scope, ...Scope[]] = ['tasks:write', 'tasks:read'],
   ) {
     super();
   }

@@ -19,8 +19,8 @@ export class PutPeerHandler {
   ) {}
 
   async execute({ change, tenantId, name, body: spec }: PutPeer) {
-    const { cardUrl, endpoint, credential } = spec;
-    vetTenantUrls(this.egress, change, { cardUrl, endpoint });
+    const { cardUrl, endpoint, cardJwksUrl, credential } = spec;
+    vetTenantUrls(this.egress, change, { cardUrl, endpoint, cardJwksUrl });
     if (credential !== undefined) {
       const use = { field: 'credential', name: credential, url: new URL(endpoint ?? cardUrl) };
       await this.commands.execute(new BindCredential(change, tenantId, use));

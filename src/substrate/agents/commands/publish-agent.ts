@@ -85,6 +85,8 @@ function keptDigest({ source, author }: Change, existing: Agent | null, module: 
 function checkCardFields({ served, description, skills }: AgentSpec): void {
   if (served && !description) throw invalidField('description', 'is required for a served agent');
   if (served && skills.length === 0) throw invalidField('skills', 'must list at least one skill for a served agent');
+  if (served && skills.every(({ authenticatedOnly }) => authenticatedOnly))
+    throw invalidField('skills', 'must have at least one that is not authenticatedOnly, because a card needs one');
   const repeated = skills.findIndex(({ id }, index) => skills.findIndex((other) => other.id === id) < index);
   if (repeated >= 0) throw invalidField(`skills[${repeated}].id`, 'is already the id of another skill');
 }

@@ -40,6 +40,11 @@ export class SkillDto {
   @ArrayMaxSize(64)
   @IsArray()
   tags?: string[];
+
+  /** True keeps it off every card that can be read without a token. */
+  @Optional()
+  @IsBoolean()
+  authenticatedOnly?: boolean;
 }
 
 export class AgentDto {

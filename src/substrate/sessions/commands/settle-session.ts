@@ -1,5 +1,6 @@
 import { Command, CommandHandler } from '@nestjs/cqrs';
 import { retryThroughOutages } from '../../../platform/database/outage.js';
+import { KeyedLimit } from '../../../platform/keyed-limit.js';
 import { Lifecycle } from '../../../platform/lifecycle.js';
 import type { Stream } from '../../journal/chain.js';
 import type { SessionEvent } from '../model/events.js';
@@ -19,8 +20,8 @@ export class SettleSession extends Command<void> {
 
 @CommandHandler(SettleSession)
 export class SettleSessionHandler {
-  /** One at a time for each session, so that a writer can tell its own events from a twin's. */
-  private readonly tails = new Map<string, Promise<void>>();
+  /** One at a time for each session, so that they do not keep conflicting with each other. */
+  private readonly turns = new KeyedLimit(1);
 
   constructor(
     private readonly store: SessionStore,
@@ -28,12 +29,9 @@ export class SettleSessionHandler {
   ) {}
 
   execute({ stream, events }: SettleSession): Promise<void> {
-    const settle = () => retryThroughOutages(() => this.settle(stream, events), this.lifecycle.closing);
-    const tail = (this.tails.get(stream.id) ?? Promise.resolve()).then(settle, settle).finally(() => {
-      if (this.tails.get(stream.id) === tail) this.tails.delete(stream.id);
-    });
-    this.tails.set(stream.id, tail);
-    return tail;
+    return this.turns.run(stream.id, () =>
+      retryThroughOutages(() => this.settle(stream, events), this.lifecycle.closing),
+    );
   }
 
   private async settle(stream: Stream, events: SessionEvent[]): Promise<void> {

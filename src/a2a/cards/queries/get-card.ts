@@ -1,0 +1,52 @@
+import { createHash } from 'node:crypto';
+import { Query, QueryBus, QueryHandler } from '@nestjs/cqrs';
+import { LRUCache } from 'lru-cache';
+import { Settings } from '../../../platform/config/settings.js';
+import { Keyring } from '../../../platform/keys/keyring.js';
+import type { PublishedAgent } from '../../../substrate/agents/model/published-agent.js';
+import { type Card, cardOf } from '../../wire/card.js';
+import { signCard } from '../../wire/card-signature.js';
+import { withLegacyMembers } from '../../wire/legacy/card.js';
+import type { Version } from '../../wire/version.js';
+import { FindWellKnown } from './find-well-known.js';
+
+export interface SignedCard {
+  card: Card;
+  /** Weak, because each replica's signature of the same card differs. */
+  etag: string;
+}
+
+export class GetCard extends Query<SignedCard> {
+  constructor(
+    readonly tenant: string,
+    readonly agent: PublishedAgent,
+    readonly reader: { version: Version; extended: boolean },
+  ) {
+    super();
+  }
+}
+
+@QueryHandler(GetCard)
+export class GetCardHandler {
+  private readonly signed = new LRUCache<string, Promise<Card>>({ max: 2000 });
+
+  constructor(
+    private readonly queries: QueryBus,
+    private readonly keyring: Keyring,
+    private readonly settings: Settings,
+  ) {}
+
+  async execute({ tenant, agent, reader: { version, extended } }: GetCard): Promise<SignedCard> {
+    const { publicUrl, grpc } = this.settings;
+    const wellKnown = await this.queries.execute(new FindWellKnown());
+    const isWellKnown = wellKnown?.tenant === tenant && wellKnown.agent === agent.name;
+    const current = cardOf(agent, { tenant, publicUrl, grpcUrl: grpc?.url, isWellKnown, extended });
+    const card = version === '0.3' ? withLegacyMembers(current) : current;
+
+    const key = this.keyring.current('signatures');
+    const etag = `W/"${createHash('sha256').update(key.id).update(JSON.stringify(card)).digest('base64url')}"`;
+    const signing = this.signed.get(etag) ?? signCard(card, key, `${publicUrl}/.well-known/jwks.json`);
+    this.signed.set(etag, signing);
+    return { card: await signing, etag };
+  }
+}

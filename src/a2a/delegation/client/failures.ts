@@ -1,0 +1,40 @@
+import { A2A_ERROR_CODE } from '@a2a-js/sdk/errors';
+import { EgressError } from '../../../platform/egress/egress-error.js';
+import { CredentialError } from '../../../substrate/credentials/model/credential-error.js';
+import { PeerFailure } from '../../wire/peer-failure.js';
+
+/** JSON-RPC's own "internal error", and the first of its range for a server's errors. */
+const TRANSIENT_CODES = new Set([A2A_ERROR_CODE.INTERNAL_ERROR, -32000]);
+
+/** Everything that can go wrong on the way to a peer, as the status that the agent is given. */
+export function asPeerFailure(error: unknown): PeerFailure | undefined {
+  if (error instanceof PeerFailure) return error;
+  if (error instanceof CredentialError)
+    return new PeerFailure(error.code === 'rejected' ? 'auth_required' : 'refused', error.message);
+  if (!(error instanceof EgressError)) return undefined;
+  const transient = error.code === 'unreachable' || error.code === 'timeout';
+  return new PeerFailure(transient ? 'unreachable' : error.code, error.message, { transient });
+}
+
+export function httpFailure(status: number, what: string, otherwise: 'failed' | 'unreachable'): PeerFailure {
+  const message = `The peer answered ${what} with HTTP ${status}`;
+  if (status === 401 || status === 403) return new PeerFailure('auth_required', message);
+  if (status === 408 || status === 429 || status > 501)
+    return new PeerFailure('unreachable', message, { transient: true });
+  return new PeerFailure(otherwise, message, { transient: status === 500 });
+}
+
+/** Every binding's errors go by their JSON-RPC codes from here on. */
+export function protocolFailure(code: number | undefined, message: unknown): PeerFailure {
+  const said = typeof message === 'string' ? message : 'no message';
+  const transient = code !== undefined && TRANSIENT_CODES.has(code);
+  return new PeerFailure('failed', `The peer answered with error ${code ?? 'of no code'}: ${said}`, {
+    code,
+    transient,
+  });
+}
+
+/** The code of the `reason` in a `google.rpc.ErrorInfo`. */
+export function codeOfReason(reason: unknown): number | undefined {
+  return Object.entries(A2A_ERROR_CODE).find(([name]) => name === reason)?.[1];
+}

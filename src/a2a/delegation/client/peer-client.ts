@@ -1,0 +1,50 @@
+import type { GrpcChannels } from '../../../platform/egress/grpc-channels.js';
+import type { PeerInterface } from '../../wire/peer-card.js';
+import { invalidResponse } from '../../wire/peer-failure.js';
+import { findTaskWith, type PeerFrame, readFrame } from '../../wire/peer-replies.js';
+import { grpcTransport } from './grpc-transport.js';
+import { jsonRpcTransport, restTransport } from './http-transports.js';
+import type { PeerLink } from './peer-link.js';
+import type { Bounds, PeerRequest, Transport } from './transport.js';
+
+const TRANSPORTS = { JSONRPC: jsonRpcTransport, 'HTTP+JSON': restTransport, GRPC: grpcTransport };
+
+/** A peer, over whichever binding and version its card offers. */
+export class PeerClient {
+  /** Turned off if the peer turns out not to do what its card says. */
+  streaming: boolean;
+  private readonly transport: Transport;
+
+  constructor(
+    private readonly link: PeerLink,
+    private readonly endpoint: PeerInterface,
+    channels: GrpcChannels,
+  ) {
+    this.streaming = endpoint.streaming;
+    this.transport = TRANSPORTS[endpoint.binding](link, endpoint, channels);
+  }
+
+  /** Yields the frames of a stream, or the one reply of any other method. */
+  async *call(request: PeerRequest, bounds: Bounds): AsyncGenerator<PeerFrame> {
+    const { version, binding } = this.endpoint;
+    for await (const result of this.transport(request, bounds)) {
+      const frame = readFrame(result, version === '0.3' && binding !== 'JSONRPC' ? 'proto' : 'schema');
+      if (this.link.redactor.isIn(`${frame.taskId ?? ''} ${frame.contextId ?? ''}`))
+        throw invalidResponse('an id holds our credential');
+      yield frame;
+    }
+  }
+
+  /** The task that a message of ours opened, if the peer lists it. Unlike a resend, this cannot start any work. */
+  async findTask(
+    { contextId, messageId }: { contextId?: string; messageId: string },
+    bounds: Bounds,
+  ): Promise<string | undefined> {
+    if (this.endpoint.version === '0.3') return undefined;
+    for await (const page of this.transport({ method: 'ListTasks', params: { contextId } }, bounds)) {
+      const id = findTaskWith(page, messageId);
+      return id && !this.link.redactor.isIn(id) ? id : undefined;
+    }
+    return undefined;
+  }
+}

@@ -1,0 +1,74 @@
+import type { CommandBus, QueryBus } from '@nestjs/cqrs';
+import { EventSourceParserStream } from 'eventsource-parser/stream';
+import { citeLimit, type Limits } from '../../../platform/config/settings.js';
+import { nestsDeeperThan } from '../../../platform/json.js';
+import {
+  FetchWithCredential,
+  type FetchOptions,
+} from '../../../substrate/credentials/commands/fetch-with-credential.js';
+import { Redactor } from '../../../substrate/credentials/model/redactor.js';
+import { type Authorisation, Authorise } from '../../../substrate/credentials/queries/authorise.js';
+import type { Peer } from '../../peer-registry/model/peer.entity.js';
+import { invalidResponse } from '../../wire/peer-failure.js';
+
+/** A reply wraps what it repeats of a request in a few more levels. */
+const ENVELOPE_DEPTH = 8;
+
+/** The way to one peer, with its credential. All that it reads is bounded. */
+export class PeerLink {
+  /** Knows every secret that has been sent through this link. */
+  redactor = new Redactor([]);
+
+  constructor(
+    private readonly commands: CommandBus,
+    private readonly queries: QueryBus,
+    readonly peer: Peer,
+    readonly limits: Limits,
+  ) {}
+
+  async fetch(url: URL, init: RequestInit, options: Omit<FetchOptions, 'author'>): Promise<Response> {
+    const { tenantId, author, spec } = this.peer;
+    const command = new FetchWithCredential(tenantId, url, init, { credential: spec.credential, ...options, author });
+    const { response, redactor } = await this.commands.execute(command);
+    this.learn(redactor.secrets);
+    return response;
+  }
+
+  /** For a binding that is not HTTP. With `refused`, the credentials that replace those. */
+  async authorise(url: URL, refused?: Authorisation): Promise<Authorisation> {
+    const { tenantId, spec } = this.peer;
+    const authorisation = await (refused?.renew?.() ??
+      this.queries.execute(new Authorise(tenantId, url, { credential: spec.credential })));
+    this.learn(authorisation.secrets);
+    return authorisation;
+  }
+
+  parse(text: string): unknown {
+    if (nestsDeeperThan(text, this.limits.jsonDepth + ENVELOPE_DEPTH)) {
+      throw invalidResponse(`its depth is over the limit of ${citeLimit(this.limits, 'jsonDepth')}`);
+    }
+    try {
+      return JSON.parse(text);
+    } catch {
+      throw invalidResponse('it is not JSON');
+    }
+  }
+
+  /** The events of a stream, or the one JSON document that a peer sent in its place. */
+  async *documents(response: Response): AsyncGenerator<unknown> {
+    if (!response.body || !response.headers.get('content-type')?.toLowerCase().startsWith('text/event-stream')) {
+      yield this.parse(await response.text());
+      return;
+    }
+    for await (const { data } of response.body
+      .pipeThrough(new TextDecoderStream())
+      .pipeThrough(new EventSourceParserStream())) {
+      if (data.trim() !== '' && data !== '[DONE]') yield this.parse(data);
+    }
+  }
+
+  private learn(secrets: string[]): void {
+    const unknown = secrets.filter((secret) => !this.redactor.secrets.includes(secret));
+    if (unknown.length > 0) this.redactor = new Redactor([...this.redactor.secrets, ...unknown]);
+  }
+}

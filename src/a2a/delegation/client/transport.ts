@@ -1,0 +1,21 @@
+import type { WireMessage } from '../../wire/shapes.js';
+
+/** What we ask of peers, in the JSON form of 1.0. */
+export type PeerRequest =
+  | {
+      method: 'SendMessage' | 'SendStreamingMessage';
+      params: { message: WireMessage; configuration?: { returnImmediately: true } };
+    }
+  | { method: 'GetTask' | 'SubscribeToTask' | 'CancelTask'; params: { id: string } }
+  | { method: 'ListTasks'; params: { contextId?: string } };
+
+export interface Bounds {
+  signal: AbortSignal;
+  timeoutMs: number;
+}
+
+/**
+ * Sends a request, and yields the results of a stream or the one of any other method, as JSON. The SDK's clients are
+ * not used: they hide the HTTP status, refuse a stream line over 4 MiB, and coerce malformed replies.
+ */
+export type Transport = (request: PeerRequest, bounds: Bounds) => AsyncGenerator<unknown>;

@@ -1,0 +1,62 @@
+import { Command, CommandHandler } from '@nestjs/cqrs';
+import { v7 as timeOrderedUuid } from 'uuid';
+import { Settings } from '../../../platform/config/settings.js';
+import { Database, sql } from '../../../platform/database/database.js';
+import { Keyring } from '../../../platform/keys/keyring.js';
+import type { Session } from '../../../substrate/sessions/model/session.js';
+import type { WireWebhook } from '../../wire/shapes.js';
+import type { Version } from '../../wire/version.js';
+import { checkRoom } from '../check-room.js';
+import { bindingOf, type WebhookRequest, type WebhookSecrets, wireWebhookOf } from '../model/webhook.js';
+import { WebhookScheduler } from '../webhook-scheduler.js';
+
+/** Replaces one of the same name. At the same URL it keeps its place, so only its secrets change. */
+export class RegisterWebhook extends Command<WireWebhook> {
+  constructor(
+    readonly session: Session,
+    readonly request: WebhookRequest,
+    readonly version: Version,
+    readonly fromSeq: number,
+  ) {
+    super();
+  }
+}
+
+const REMOVE_IF_MOVED = sql('DELETE FROM webhooks WHERE session_id = $1 AND name = $2 AND (url, version) <> ($3, $4)');
+
+const UPSERT = sql(`
+  INSERT INTO webhooks (session_id, name, url, version, id, tenant_id, caller_id, scheme, sealed, from_seq)
+  VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+  ON CONFLICT (session_id, name) DO UPDATE SET scheme = excluded.scheme, sealed = excluded.sealed, failing_since = NULL,
+    state = CASE webhooks.state WHEN 'failed' THEN 'active' ELSE webhooks.state END,
+    due_at = CASE WHEN webhooks.lease IS NULL THEN now() ELSE webhooks.due_at END`);
+
+@CommandHandler(RegisterWebhook)
+export class RegisterWebhookHandler {
+  constructor(
+    private readonly database: Database,
+    private readonly keyring: Keyring,
+    private readonly scheduler: WebhookScheduler,
+    private readonly settings: Settings,
+  ) {}
+
+  async execute({ session, request, version, fromSeq }: RegisterWebhook): Promise<WireWebhook> {
+    const { tenantId, id: sessionId, caller } = session;
+    const { id: name, token, authentication } = request;
+    // Parsed, so that what is stored has no character that Postgres or a log could not hold.
+    const url = new URL(request.url).href;
+    const scheme = authentication?.scheme || null;
+    const secrets: WebhookSecrets = { token, credentials: authentication?.credentials };
+    const sealed = this.keyring.seal(bindingOf({ tenantId, sessionId, name }), JSON.stringify(secrets));
+
+    await this.database.transaction(async (transaction) => {
+      await transaction.lock(`webhooks:${sessionId}`);
+      await checkRoom(transaction, sessionId, name, this.settings.limits);
+      const identity = [sessionId, name, url, version];
+      await transaction.query(REMOVE_IF_MOVED, identity);
+      await transaction.query(UPSERT, [...identity, timeOrderedUuid(), tenantId, caller.id, scheme, sealed, fromSeq]);
+    });
+    this.scheduler.noticeWebhook(sessionId);
+    return wireWebhookOf({ name, sessionId, url, scheme });
+  }
+}

@@ -1,0 +1,62 @@
+import { Injectable } from '@nestjs/common';
+import { LRUCache } from 'lru-cache';
+import { eventOf } from '../../substrate/journal/chain.js';
+import { Journal } from '../../substrate/journal/journal.js';
+import type { SessionEvent } from '../../substrate/sessions/model/events.js';
+import { evolve, fold, isTerminal, type Session } from '../../substrate/sessions/model/session.js';
+import { schemaTask } from '../wire/legacy/schema-form.js';
+import { framesAfter, taskOf } from '../wire/task-view.js';
+import type { Webhook } from './model/webhook.js';
+
+export interface Delivery {
+  /** The last event that it covers. */
+  seq: number;
+  /** Absent when those events hold nothing for the caller. */
+  payload?: object;
+  isLast: boolean;
+}
+
+const PAGE = 200;
+
+/** What a webhook has yet to be sent, from the journal: the task as it stood at registration, and then each change. */
+@Injectable()
+export class Deliveries {
+  /** Where each webhook left off, so that following a long stream does not fold it from the start each time. */
+  private readonly folded = new LRUCache<string, Session>({ max: 256, ttl: 10_000, ttlAutopurge: true });
+
+  constructor(private readonly journal: Journal) {}
+
+  async *after(webhook: Webhook): AsyncGenerator<Delivery> {
+    const session = await this.resume(webhook);
+    const isLegacy = webhook.version === '0.3';
+    const delivery = (payload?: object) => ({ seq: session.seq, payload, isLast: isTerminal(session) });
+    // A receiver of 0.3 expects the whole task, so it is sent one for each change of status and none for a chunk.
+    const whole = () => (isLegacy ? schemaTask(taskOf(session)) : { task: taskOf(session) });
+    try {
+      if (webhook.deliveredSeq === 0) yield delivery(whole());
+      const frameOf = framesAfter(session);
+      for (let isFull = true; isFull;) {
+        const links = await this.journal.read(session, session.seq, PAGE);
+        isFull = links.length === PAGE;
+        for (const link of links) {
+          const event = eventOf<SessionEvent>(link);
+          evolve(session, event);
+          const frame = frameOf(event);
+          const payload = frame && isLegacy ? ('statusUpdate' in frame ? whole() : undefined) : frame;
+          if (payload || link === links.at(-1)) yield delivery(payload);
+        }
+      }
+    } finally {
+      if (!isTerminal(session)) this.folded.set(webhook.id, session);
+    }
+  }
+
+  private async resume({ id, tenantId, sessionId, fromSeq, deliveredSeq }: Webhook): Promise<Session> {
+    const seq = deliveredSeq || fromSeq;
+    const known = this.folded.get(id);
+    this.folded.delete(id);
+    if (known?.seq === seq) return known;
+    const stream = { tenantId, id: sessionId };
+    return fold(stream, (await this.journal.read(stream, 0, seq)).map(eventOf<SessionEvent>));
+  }
+}

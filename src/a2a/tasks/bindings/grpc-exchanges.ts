@@ -1,0 +1,126 @@
+import { EventEmitter, once } from 'node:events';
+import { A2A_VERSION_HEADER } from '@a2a-js/sdk';
+import { buildGrpcErrorMetadata } from '@a2a-js/sdk/errors/grpc';
+import {
+  Metadata,
+  type sendUnaryData,
+  ServerInterceptingCall,
+  type ServerInterceptor,
+  type ServerUnaryCall,
+  type ServerWritableStream,
+  type StatusObject,
+} from '@grpc/grpc-js';
+import { Injectable } from '@nestjs/common';
+import { QueryBus } from '@nestjs/cqrs';
+import { citeLimit, Settings } from '../../../platform/config/settings.js';
+import { CallerLeft } from '../../../platform/http/attendance.js';
+import { checkDepth } from '../../../platform/http/read-body.js';
+import { isRecord } from '../../../platform/json.js';
+import { Refusal } from '../../../platform/refusal.js';
+import { withDeadline } from '../../../platform/time.js';
+import type { TenantPrincipal } from '../../../substrate/identity/model/principal.js';
+import type { Admission } from '../../auth-prologue/model/admission.js';
+import { AdmitCaller } from '../../auth-prologue/queries/admit-caller.js';
+import { IdentifyCaller } from '../../auth-prologue/queries/identify-caller.js';
+import { FindWellKnown } from '../../cards/queries/find-well-known.js';
+import type { Dialect } from '../../wire/dialect.js';
+import type { Method } from '../../wire/requests.js';
+import { versionOf } from '../../wire/version.js';
+import { RequestHandler } from '../request-handler.js';
+import { faultOf } from './faults.js';
+
+export type GrpcCall = ServerUnaryCall<unknown, unknown> | ServerWritableStream<unknown, unknown>;
+
+/** The message travels twice in trailers, which peers cap at 8 KiB. */
+const MAX_MESSAGE_CHARS = 800;
+
+function statusOf(thrown: unknown, admitted: boolean): StatusObject {
+  const { grpc: code, message, named, headers = {} } = faultOf(thrown, admitted);
+  const details = message.slice(0, MAX_MESSAGE_CHARS).toWellFormed();
+  if (named) named.message = details;
+  const metadata = (named && buildGrpcErrorMetadata(Metadata, named)) ?? new Metadata();
+  for (const [name, value] of Object.entries(headers)) metadata.set(name, value);
+  return { code, details, metadata };
+}
+
+@Injectable()
+export class GrpcExchanges {
+  private readonly principals = new WeakMap<Metadata, TenantPrincipal>();
+
+  constructor(
+    private readonly queries: QueryBus,
+    private readonly handler: RequestHandler,
+    private readonly settings: Settings,
+  ) {}
+
+  /** An interceptor, because a method is called only after its message has been read. */
+  readonly identify: ServerInterceptor = (_method, call) =>
+    new ServerInterceptingCall(call, {
+      start: (proceed) =>
+        proceed({
+          onReceiveMetadata: (metadata, next) => {
+            this.queries
+              .execute(new IdentifyCaller({ authorization: metadata.get('authorization')[0]?.toString() }))
+              .then(
+                (principal) => {
+                  this.principals.set(metadata, principal);
+                  next(metadata);
+                },
+                (error) => call.sendStatus(statusOf(error, false)),
+              );
+          },
+        }),
+    });
+
+  async serve(method: Method, dialect: Dialect, call: GrpcCall, reply?: sendUnaryData<unknown>): Promise<void> {
+    const response = Object.assign(new EventEmitter(), { closed: call.cancelled });
+    const close = () => Object.assign(response, { closed: true }).emit('close');
+    call.once('cancelled', close);
+    let admission: Admission | undefined;
+    try {
+      admission = await this.admit(call);
+      versionOf(call.metadata.get(A2A_VERSION_HEADER)[0]);
+      const checked: Dialect = { ...dialect, readParams: (...args) => this.asJson(dialect.readParams(...args)) };
+      const answer = await this.handler.handle({ method, dialect: checked, params: call.request }, admission, response);
+      if ('result' in answer) return reply?.(null, answer.result);
+      const stream = call as ServerWritableStream<unknown, unknown>;
+      for await (const frame of answer.frames) if (!stream.write(frame)) await this.drain(stream, answer.signal);
+      stream.end();
+    } catch (thrown) {
+      if (thrown instanceof CallerLeft) return;
+      const status = statusOf(thrown, admission !== undefined);
+      if (reply) reply(status);
+      else call.emit('error', status);
+    } finally {
+      close();
+    }
+  }
+
+  /** `tenant` only routes. Without it, the well-known agent is meant. */
+  private async admit({ metadata, request }: GrpcCall): Promise<Admission> {
+    const principal = this.principals.get(metadata);
+    if (!principal) throw new Error('A gRPC call got past the prologue');
+    const route = isRecord(request) && typeof request.tenant === 'string' ? request.tenant : '';
+    const [, tenant = '', agent = ''] = /^([^/]*)\/(.*)$/.exec(route) ?? [];
+    const address = route ? { tenant, agent } : await this.queries.execute(new FindWellKnown());
+    return this.queries.execute(new AdmitCaller(principal, address));
+  }
+
+  /** Holds a request to the limits of a JSON one, and turns what JSON lacks, such as NaN, into null. */
+  private asJson(params: unknown): unknown {
+    const text = JSON.stringify(params);
+    checkDepth(text, this.settings.limits);
+    return JSON.parse(text);
+  }
+
+  private async drain(stream: EventEmitter, outer: AbortSignal): Promise<void> {
+    const { limits } = this.settings;
+    const reason = new Refusal(
+      'too_fast',
+      `The reader took nothing for more seconds than ${citeLimit(limits, 'slowReaderSeconds')}`,
+    );
+    await withDeadline({ deadline: Date.now() + limits.slowReaderSeconds * 1000, reason, outer }, (signal) =>
+      once(stream, 'drain', { signal }).catch(() => signal.throwIfAborted()),
+    );
+  }
+}

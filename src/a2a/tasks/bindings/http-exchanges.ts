@@ -1,0 +1,59 @@
+import { A2A_VERSION_HEADER } from '@a2a-js/sdk';
+import { Injectable } from '@nestjs/common';
+import { QueryBus } from '@nestjs/cqrs';
+import type { Request, Response } from 'express';
+import { Settings } from '../../../platform/config/settings.js';
+import { CallerLeft } from '../../../platform/http/attendance.js';
+import { EventStream } from '../../../platform/http/event-stream.js';
+import { sendJson } from '../../../platform/http/problem.filter.js';
+import type { Admission, AgentAddress } from '../../auth-prologue/model/admission.js';
+import { AdmitCaller } from '../../auth-prologue/queries/admit-caller.js';
+import { IdentifyCaller } from '../../auth-prologue/queries/identify-caller.js';
+import { type Version, versionOf } from '../../wire/version.js';
+import { type A2aRequest, RequestHandler } from '../request-handler.js';
+import { type Fault, faultOf } from './faults.js';
+
+export type AgentRequest = Request<AgentAddress>;
+
+/** What differs between the two HTTP bindings, for one request. */
+export interface HttpBinding {
+  read(): Promise<A2aRequest>;
+  /** Wraps a result or a frame. */
+  wrap(payload: unknown): unknown;
+  refuse(fault: Fault): { status: number; body: unknown };
+  mediaType?: string;
+}
+
+export function requestedVersion(request: AgentRequest): Version {
+  return versionOf(request.get(A2A_VERSION_HEADER) ?? request.query[A2A_VERSION_HEADER]);
+}
+
+@Injectable()
+export class HttpExchanges {
+  constructor(
+    private readonly queries: QueryBus,
+    private readonly handler: RequestHandler,
+    private readonly settings: Settings,
+  ) {}
+
+  async serve(request: AgentRequest, response: Response, binding: HttpBinding): Promise<void> {
+    let admission: Admission | undefined;
+    let stream: EventStream | undefined;
+    try {
+      const principal = await this.queries.execute(new IdentifyCaller(request.headers));
+      admission = await this.queries.execute(new AdmitCaller(principal, request.params));
+      const answer = await this.handler.handle(await binding.read(), admission, response);
+      if ('result' in answer) return sendJson(response, 200, binding.wrap(answer.result), binding.mediaType);
+      stream = new EventStream(response, answer.signal, this.settings);
+      for await (const frame of answer.frames) await stream.send(binding.wrap(frame));
+      stream.end();
+    } catch (thrown) {
+      if (thrown instanceof CallerLeft) return stream?.end();
+      const fault = faultOf(thrown, admission !== undefined);
+      const { status, body } = binding.refuse(fault);
+      if (stream) return stream.end(body);
+      response.set(fault.headers ?? {});
+      sendJson(response, status, body, binding.mediaType);
+    }
+  }
+}

@@ -1,0 +1,99 @@
+import { unescape } from 'node:querystring';
+import { A2A_CONTENT_TYPE, A2A_VERSION_HEADER } from '@a2a-js/sdk';
+import { VersionNotSupportedError } from '@a2a-js/sdk/errors';
+import { status as GrpcStatus } from '@grpc/grpc-js';
+import { All, Controller, Req, Res } from '@nestjs/common';
+import { ApiExcludeController } from '@nestjs/swagger';
+import type { Response } from 'express';
+import { Settings } from '../../../platform/config/settings.js';
+import { readJson } from '../../../platform/http/read-body.js';
+import { isRecord } from '../../../platform/json.js';
+import { invalidField, Refusal } from '../../../platform/refusal.js';
+import { CURRENT, type Dialect } from '../../wire/dialect.js';
+import { ProtoForm } from '../../wire/legacy/proto-form.js';
+import { METHOD_NAMES, METHODS, restRouteOf } from '../../wire/methods.js';
+import type { A2aRequest } from '../request-handler.js';
+import { noSuchMethod } from './faults.js';
+import { type AgentRequest, HttpExchanges, requestedVersion } from './http-exchanges.js';
+
+const ROUTES = [false, true].flatMap((isLegacy) =>
+  METHOD_NAMES.filter((method) => !isLegacy || METHODS[method].legacy).map((method) => {
+    const { verb, path } = restRouteOf(method, isLegacy);
+    const pattern = new RegExp(`^${path.replace(/\{(\w+)\}/g, '(?<$1>[^/]+)').replace(/:(?=\w)/, '(?::|%3[Aa])')}/?$`);
+    // The specification's text subscribes with POST, and its protobuf file with GET.
+    return { method, pattern, verbs: method === 'SubscribeToTask' ? ['GET', 'POST'] : [verb] };
+  }),
+);
+
+/** A2A over HTTP+JSON. Its routes are the specification's, so they are left out of our own OpenAPI document. */
+@ApiExcludeController()
+@Controller()
+export class RestController {
+  private readonly legacy: Dialect;
+
+  constructor(
+    private readonly exchanges: HttpExchanges,
+    private readonly settings: Settings,
+  ) {
+    this.legacy = ProtoForm.JSON.dialect(settings.limits.messageParts);
+  }
+
+  @All('a2a/:tenant/:agent/rest/*route')
+  serve(@Req() request: AgentRequest, @Res() response: Response): Promise<void> {
+    const path = request.path.replace(/^(\/[^/]*){4}/, '');
+    const isLegacy = path.startsWith('/v1/');
+    let refusedBody = false;
+    return this.exchanges.serve(request, response, {
+      read: () =>
+        this.read(request, path, isLegacy).catch((error: unknown) => {
+          refusedBody = error instanceof Refusal && error.code === 'unsupported_media_type';
+          throw error;
+        }),
+      wrap: (payload) => payload,
+      refuse: ({ http, grpc, jsonRpc, message, details = [] }) => {
+        // A part's media type is A2A's concern, and a 400. The request's own is HTTP's.
+        const status = refusedBody ? 415 : http;
+        return {
+          status,
+          body: isLegacy
+            ? { code: jsonRpc, message }
+            : { error: { code: status, status: GrpcStatus[grpc], message, details } },
+        };
+      },
+      mediaType: mediaTypeFor(request),
+    });
+  }
+
+  private async read(request: AgentRequest, path: string, isLegacy: boolean): Promise<A2aRequest> {
+    const route = ROUTES.find(({ verbs, pattern }) => verbs.includes(request.method) && pattern.test(path));
+    if (!route) throw noSuchMethod(`A2A has no route ${request.method} ${path.slice(0, 100)}`);
+    if (requestedVersion(request) === '0.3' && !isLegacy) {
+      throw new VersionNotSupportedError(
+        `This is a route of A2A 1.0, so send ${A2A_VERSION_HEADER}: 1.0. Those of 0.3 are under /v1`,
+      );
+    }
+    const given =
+      request.method === 'POST' ? ((await readJson(request, this.settings.limits)) ?? {}) : queryOf(request);
+    if (!isRecord(given)) throw invalidField('params', 'must be an object');
+    const ids = Object.entries(route.pattern.exec(path)?.groups ?? {}).map(
+      ([name, id]) => [name, unescape(id)] as const,
+    );
+    return {
+      method: route.method,
+      dialect: isLegacy ? this.legacy : CURRENT,
+      params: { ...given, ...Object.fromEntries(ids) },
+    };
+  }
+}
+
+/** Numbers may stay text, as they may in JSON; the one boolean may not. */
+function queryOf({ query }: AgentRequest): Record<string, unknown> {
+  const flag = query.includeArtifacts ?? query.include_artifacts;
+  return { ...query, includeArtifacts: flag === 'true' || flag === 'false' ? flag === 'true' : flag };
+}
+
+/** A2A's own media type if the client uses or asks for it, and otherwise plain JSON. */
+function mediaTypeFor(request: AgentRequest): string {
+  const named = [request.get('accept'), request.get('content-type')].find((header) => header?.includes('json'));
+  return named?.includes(A2A_CONTENT_TYPE) ? A2A_CONTENT_TYPE : 'application/json';
+}

@@ -1,0 +1,67 @@
+import { type AgentCard, canonicalizeAgentCard } from '@a2a-js/sdk';
+import {
+  base64url,
+  createLocalJWKSet,
+  FlattenedSign,
+  flattenedVerify,
+  type FlattenedJWSInput,
+  type JSONWebKeySet,
+  type JWK,
+} from 'jose';
+import { stringify } from 'safe-stable-stringify';
+import { isRecord } from '../../platform/json.js';
+import type { Key } from '../../platform/keys/seal.js';
+import type { JsonObject } from '../../sdk/index.js';
+
+const MAX_SIGNATURES = 8;
+
+/** RFC 8785 of the card as it stands. */
+function asServed(card: object): string {
+  return stringify({ ...card, signatures: undefined }) ?? '';
+}
+
+/** RFC 8785 of the members that 1.0 knows, less their default values, which is what the SDKs sign. */
+function asCurrent(card: object): string {
+  return canonicalizeAgentCard(card as AgentCard);
+}
+
+/** A card that also has 0.3's members gets a second signature, which covers those too. */
+export async function signCard<Card extends object>(
+  card: Card,
+  key: Key,
+  jku: string,
+): Promise<Card & { signatures: JsonObject[] }> {
+  const signing = [...new Set([asCurrent(card), asServed(card)])].map(async (payload) => {
+    const jws = await new FlattenedSign(Buffer.from(payload))
+      .setProtectedHeader({ alg: 'ES256', typ: 'JOSE', kid: key.id, jku })
+      .sign(key.material);
+    return { protected: jws.protected ?? '', signature: jws.signature };
+  });
+  return { ...card, signatures: await Promise.all(signing) };
+}
+
+/** As much of the card as one of these keys has signed, or undefined if none has. A `jku` in the card is not trusted. */
+export async function signedPartOf(card: unknown, jwks: JSONWebKeySet): Promise<unknown> {
+  if (!isRecord(card) || !Array.isArray(card.signatures)) return undefined;
+  const signatures = card.signatures.slice(0, MAX_SIGNATURES).filter(isRecord);
+  for (const canonical of [asServed, asCurrent]) {
+    try {
+      const text = canonical(card);
+      const payload = base64url.encode(text);
+      await Promise.any(
+        signatures.flatMap((signature) =>
+          jwks.keys.map((key) => verify({ ...signature, payload } as FlattenedJWSInput, key)),
+        ),
+      );
+      return JSON.parse(text) as unknown;
+    } catch {
+      continue;
+    }
+  }
+  return undefined;
+}
+
+/** A pinned key need not have an id, so only its type must suit the algorithm. */
+function verify(jws: FlattenedJWSInput, key: JWK): Promise<unknown> {
+  return flattenedVerify(jws, (header) => createLocalJWKSet({ keys: [key] })({ alg: header.alg }));
+}
