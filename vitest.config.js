@@ -8,6 +8,7 @@ export default defineConfig({
     testTimeout: 45_000,
     hookTimeout: 90_000,
     maxWorkers: 2,
+    silent: 'passed-only',
     expect: { requireAssertions: true, poll: { timeout: 30_000, interval: 25 } },
   },
 });

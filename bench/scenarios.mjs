@@ -1,11 +1,15 @@
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { outputOf, stateOf, textOf } from '../test/support/caller.mjs';
+import { collect, outputOf, stateOf, streamedText, textOf } from '../test/support/caller.mjs';
 import { until } from '../test/support/net.mjs';
 import { interleaved, median, percentile, sendMany } from './load.mjs';
 
 export const AGENTS = {
   echo: async (run) => run.input.text,
+  counter: async (run) => {
+    for (let chunk = 0; chunk < Number(run.input.text.split(' ')[1]); chunk++)
+      await run.emit(`${chunk},`, { id: 'output', append: true });
+  },
   asker: async (run) => (await run.ask('Well?')).text,
   ticker: async (run, { gate, sleep }) => {
     await run.step('subscribed', () => gate(run.id));
@@ -28,6 +32,27 @@ export const SCENARIOS = {
         `Blocking echo tasks a second, ${connections} connections: Legation ${Math.round(rate.legation)}; ` +
         `SDK on Postgres ${Math.round(rate.postgres)} (${times(rate.legation / rate.postgres)}); SDK in memory ${Math.round(rate.memory)} (${times(rate.legation / rate.memory)})`
       );
+    }
+  },
+
+  async *stream({ deployment, sdk }) {
+    const legation = await deployment.server.caller('counter');
+    const millisecondsFor = (chunks) => async (target) => {
+      const startedAt = performance.now();
+      const frames = await collect(target.sendStreaming(`chunks ${chunks}`));
+      const elapsed = performance.now() - startedAt;
+      const whole = Array.from({ length: chunks }, (_, chunk) => `${chunk},`).join('');
+      if (streamedText(frames, 'output') !== whole) throw new Error(`Wrong chunks from ${target.url}`);
+      return elapsed;
+    };
+    const time = await interleaved({ legation, ...sdk }, 5, millisecondsFor(1000));
+    yield (
+      `A stream of 1,000 chunks: Legation ${Math.round(time.legation)} ms; ` +
+      `SDK on Postgres ${Math.round(time.postgres)} ms (${times(time.postgres / time.legation)}); SDK in memory ${Math.round(time.memory)} ms (${times(time.memory / time.legation)})`
+    );
+    for (const chunks of [5000, 10_000, 50_000]) {
+      const { legation: elapsed } = await interleaved({ legation }, 3, millisecondsFor(chunks));
+      yield `A stream of ${chunks} chunks: ${Math.round(elapsed)} ms, ${Math.round((elapsed * 1000) / chunks)} µs a chunk`;
     }
   },
 

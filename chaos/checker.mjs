@@ -1,3 +1,4 @@
+import { streamedText } from '../test/support/caller.mjs';
 import { CHUNKS, STEP_COST } from './agents.mjs';
 
 const TERMINAL = {
@@ -20,7 +21,14 @@ function expectedOutput({ kind, word }) {
   return kind.endsWith('delegation') ? `completed ${word}` : word;
 }
 
-function* checkTask(told, sessions, { attempts, openedAtPeer }) {
+/** A delivery may come twice, so a receiver goes by its id. */
+function* checkWebhook(deliveries) {
+  const frames = [...new Map(deliveries.map(({ id, body }) => [id, body])).values()];
+  if (streamedText(frames, 'chunks') !== ALL_CHUNKS) yield 'a webhook missed a chunk, or got them out of order';
+  if (frames.at(-1)?.statusUpdate?.status.state !== 'TASK_STATE_COMPLETED') yield 'a webhook was not told the end';
+}
+
+function* checkTask(told, sessions, { attempts, openedAtPeer, delivered }) {
   if (told.errors.length > 0) yield `unexpected error: ${told.errors[0]}`;
   if (sessions.length !== 1 || told.ids.some((id) => id !== sessions[0].id))
     return yield `lost or doubled: it has ${sessions.length} sessions`;
@@ -52,6 +60,7 @@ function* checkTask(told, sessions, { attempts, openedAtPeer }) {
   if (state === 'COMPLETED' && charged !== steps.length * STEP_COST * 1e9)
     yield `charged ${charged} nano-dollars for ${steps.length} steps`;
   if (openedAtPeer[told.word] > 1) yield 'started twice at the peer';
+  if (told.kind === 'webhook') yield* checkWebhook(delivered[told.word] ?? []);
 }
 
 /** Compares what clients were told with the journal. Returns a line for each promise that was broken. */

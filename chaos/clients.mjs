@@ -5,6 +5,7 @@ export const KINDS = [
   'stream',
   'stream',
   'blocking',
+  'webhook',
   'question',
   'delegation',
   'long delegation',
@@ -17,7 +18,7 @@ const GIVE_UP_MS = 120_000;
 const isOver = (state) => !['SUBMITTED', 'WORKING', 'INPUT_REQUIRED'].includes(state);
 
 /** Plays one task as a careful client would, trying any replica until one answers. Resolves to all that it was told. */
-export async function playTask({ kind, word, callers, random }) {
+export async function playTask({ kind, word, callers, random, webhookUrl }) {
   const told = { kind, word, ids: [], endings: [], streamed: [], errors: [] };
   const giveUpAt = Date.now() + GIVE_UP_MS;
 
@@ -66,7 +67,9 @@ export async function playTask({ kind, word, callers, random }) {
     if (task)
       await persist((caller, init) => caller.rpc('CancelTask', { id: task.id }, init).then(hear, refusedAsTooLate));
   } else {
-    const task = await send({ message });
+    const configuration =
+      kind === 'webhook' ? { taskPushNotificationConfig: { url: `${webhookUrl}/${word}` } } : undefined;
+    const task = await send({ message, configuration });
     if (task && kind === 'question') await send({ message: messageOf('more', { taskId: task.id }) });
   }
   return told;

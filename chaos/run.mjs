@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Deployment } from '../test/support/deployment.mjs';
+import { startReceiver } from '../test/support/receiver.mjs';
 import { listen, until } from '../test/support/net.mjs';
 import { startPostgres } from '../test/support/postgres.mjs';
 import { agentsReportingTo } from './agents.mjs';
@@ -9,7 +10,9 @@ import { KINDS, playTask } from './clients.mjs';
 import { FAULTS, REPLICA_TIMEOUT_SECONDS } from './faults.mjs';
 import { startPeer } from './peer.mjs';
 
-const UNSETTLED = "SELECT FROM sessions WHERE state NOT IN ('completed', 'failed', 'canceled') OR due_at IS NOT NULL";
+const UNSETTLED = `
+  SELECT FROM sessions WHERE state NOT IN ('completed', 'failed', 'canceled') OR due_at IS NOT NULL
+  UNION ALL SELECT FROM webhooks WHERE state = 'active'`;
 
 /** The seed fixes the faults and each task's choices. How they interleave is up to the machine. */
 function randomFrom(seed) {
@@ -37,13 +40,16 @@ export async function runChaos({ tasks, clients, seed, plant, report = () => {} 
       response.end();
     });
     const peer = await startPeer();
-    cleanUps.push(witness.close, peer.close);
+    const refusals = randomFrom(`${seed}/receiver`);
+    const receiver = await startReceiver(() => (refusals() < 0.02 ? 503 : 200));
+    cleanUps.push(witness.close, peer.close, receiver.close);
 
     const deployment = await Deployment.create({
       cluster: cluster.url,
       env: {
         LEGATION_REPLICA_TIMEOUT_SECONDS: String(REPLICA_TIMEOUT_SECONDS),
         LEGATION_PARK_SECONDS: '1',
+        LEGATION_WEBHOOK_ALLOW: '127.0.0.1',
         LEGATION_REQUESTS_PER_MINUTE: '1000000',
       },
       tenants: { acme: { peers: { peer: { cardUrl: peer.cardUrl } }, agents: agentsReportingTo(witness.url) } },
@@ -61,7 +67,15 @@ export async function runChaos({ tasks, clients, seed, plant, report = () => {} 
       while (goesOn()) {
         const word = `task-${begun++}`;
         const random = randomFrom(`${seed}/${word}`);
-        told.push(await playTask({ word, kind: KINDS[Math.floor(random() * KINDS.length)], callers, random }));
+        told.push(
+          await playTask({
+            word,
+            kind: KINDS[Math.floor(random() * KINDS.length)],
+            callers,
+            random,
+            webhookUrl: receiver.url,
+          }),
+        );
       }
     };
     const saboteur = async () => {
@@ -78,10 +92,15 @@ export async function runChaos({ tasks, clients, seed, plant, report = () => {} 
     await Promise.all([saboteur().finally(() => (halted = true)), ...Array.from({ length: clients }, client)]);
 
     // Whatever is still open after this is reported by the checker.
-    await until(async () => (await deployment.sql(UNSETTLED)).length === 0).catch(() => undefined);
+    await until(async () => (await deployment.sql(UNSETTLED)).length === 0, 'all to settle', 70_000).catch(
+      () => undefined,
+    );
     await plant?.(deployment);
     const openedAtPeer = {};
     for (const word of peer.openedFor()) openedAtPeer[word] = (openedAtPeer[word] ?? 0) + 1;
+    const delivered = {};
+    for (const { path, headers, body } of receiver.tries.filter(({ status }) => status === 200))
+      (delivered[path.slice(1)] ??= []).push({ id: headers['legation-delivery'], body });
     const errors = deployment.servers
       .flatMap(({ log }) => log.split('\n'))
       .filter((line) => /"level":"(error|fatal)"/.test(line));
@@ -90,6 +109,7 @@ export async function runChaos({ tasks, clients, seed, plant, report = () => {} 
       faults,
       attempts,
       openedAtPeer,
+      delivered,
       errors,
       sessions: await readSessions(deployment),
       verify: await deployment.cli(['verify']),

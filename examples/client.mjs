@@ -4,15 +4,15 @@ import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { SendMessageRequest, TaskState } from '@a2a-js/sdk';
-import { ClientFactory } from '@a2a-js/sdk/client';
+import { ClientFactory, DefaultAgentCardResolver } from '@a2a-js/sdk/client';
 
 const [file = 'examples/invoice.txt', terms = 'contract'] = process.argv.slice(2);
 const { PORT = 8080, LEGATION_PUBLIC_URL = `http://127.0.0.1:${PORT}`, LEGATION_DATA_DIR = '.legation' } = process.env;
 const secret = process.env.PARTNER_SECRET ?? readFileSync(join(LEGATION_DATA_DIR, 'partner-secret'), 'utf8').trim();
 
 // The card says where to send messages, and where to get a token.
-const client = await new ClientFactory().createFromUrl(`${LEGATION_PUBLIC_URL}/`);
-const card = await client.getAgentCard();
+const card = await new DefaultAgentCardResolver().resolve(`${LEGATION_PUBLIC_URL}/`);
+const client = await new ClientFactory().createFromAgentCard(card);
 const { tokenUrl } = card.securitySchemes.oauth.scheme.value.flows.flow.value;
 const form = new URLSearchParams({
   grant_type: 'client_credentials',

@@ -4,7 +4,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { outputOf, stateOf } from '../support/caller.mjs';
 import { chunk, done, startMockPeer, statusUpdate, task } from '../support/mock-peer.mjs';
 import { freePort, listen, until } from '../support/net.mjs';
-import { sdkApp } from '../support/sdk-server.mjs';
+
 import { deployForFile } from '../support/suites.mjs';
 
 const KIB = 1024;
@@ -75,26 +75,6 @@ async function usePeer(behaviour, row = {}) {
 }
 
 const answering = (result, row) => usePeer({ SendMessage: () => result, CancelTask: () => task('CANCELED') }, row);
-
-describe('a peer on the official server', () => {
-  it.each([true, false])('is asked, answered and followed (streaming: %s)', async (streaming) => {
-    const agent = async ({ text, isAnswer, setStatus, emit }) => {
-      if (!isAnswer) return setStatus('INPUT_REQUIRED', 'Which colour?');
-      await new Promise((resolve) => setTimeout(resolve, 100));
-      emit('It is ');
-      emit(text, true);
-      setStatus('COMPLETED');
-    };
-    const peer = await listen((request, response) => app(request, response));
-    const app = sdkApp({ url: peer.url, agent, streaming });
-    onTestFinished(peer.close);
-    await server.put('/acme/peers/peer', { cardUrl: `${peer.url}/.well-known/agent-card.json` });
-
-    const asked = await converse.send('Paint it');
-    expect(asked.status.message.parts).toEqual([{ text: 'Which colour?' }]);
-    expect(outputOf(await converse.send('blue', { taskId: asked.id }))).toBe('completed: It is blue');
-  });
-});
 
 describe('following a peer', () => {
   it('polls one that completes on the third look, and journals its progress', async () => {

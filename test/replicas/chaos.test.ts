@@ -15,6 +15,18 @@ onOwnPostgres('a short run of chaos', () => {
   const isChunk = ({ data }) => data.id === 'chunks';
 
   it.each([
+    [
+      'missed a chunk',
+      (deliveries) => deliveries.filter(({ body }) => body.artifactUpdate?.artifact.parts[0].text !== '3,'),
+    ],
+    ['not told the end', (deliveries) => deliveries.filter(({ body }) => !body.statusUpdate?.metadata)],
+  ])('would have caught a webhook that %s', (problem, spoil) => {
+    const { word } = evidence.told.find(({ kind }) => kind === 'webhook');
+    const delivered = { ...evidence.delivered, [word]: spoil(evidence.delivered[word]) };
+    expect(check({ ...evidence, delivered })).toEqual([expect.stringContaining(problem)]);
+  });
+
+  it.each([
     ['lost or doubled', ({ copy, session }) => copy.sessions.splice(copy.sessions.indexOf(session), 1)],
     ['stuck', ({ session }) => session.events.pop()],
     ['more than one terminal event', ({ session }) => session.events.push(session.events.at(-1))],

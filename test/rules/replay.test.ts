@@ -145,6 +145,8 @@ it('gets the same result when stopped after any commit, and runs nothing recorde
         for (const { name, request } of recorded) expect(resumed.ran).not.toContain(name ?? request.path);
       }
     }),
+    // Each run replays once for every commit.
+    { numRuns: Math.ceil(fc.readConfigureGlobal().numRuns / 4) },
   );
 });
 

@@ -4,12 +4,12 @@ import { agentCardHandler, jsonRpcHandler, UserBuilder } from '@a2a-js/sdk/serve
 import express from 'express';
 
 /** An agent on the official SDK's own server. `agent` gets the message's text, and helpers to publish with. */
-export function sdkApp({ url, agent, store = new InMemoryTaskStore(), streaming = true }) {
+export function sdkHandler({ url, binding, agent, store = new InMemoryTaskStore(), streaming = true }) {
   const card = AgentCard.fromJSON({
     name: 'SDK agent',
     description: 'On the official server',
     version: '1',
-    supportedInterfaces: [{ url: `${url}/rpc`, protocolBinding: 'JSONRPC', protocolVersion: '1.0' }],
+    supportedInterfaces: [{ url, protocolBinding: binding, protocolVersion: '1.0' }],
     capabilities: { streaming },
     defaultInputModes: ['text/plain'],
     defaultOutputModes: ['text/plain'],
@@ -38,7 +38,11 @@ export function sdkApp({ url, agent, store = new InMemoryTaskStore(), streaming 
     },
     async cancelTask() {},
   };
-  const requestHandler = new DefaultRequestHandler(card, store, executor);
+  return new DefaultRequestHandler(card, store, executor);
+}
+
+export function sdkApp({ url, ...options }) {
+  const requestHandler = sdkHandler({ url: `${url}/rpc`, binding: 'JSONRPC', ...options });
   return express()
     .use('/.well-known/agent-card.json', agentCardHandler({ agentCardProvider: requestHandler }))
     .use('/rpc', jsonRpcHandler({ requestHandler, userBuilder: UserBuilder.noAuthentication }));

@@ -3,6 +3,7 @@ import { Injectable } from '@nestjs/common';
 import { Settings } from '../../platform/config/settings.js';
 import { Database, sql } from '../../platform/database/database.js';
 import { isOutage } from '../../platform/database/outage.js';
+import { INTERNAL_ERROR } from '../../platform/http/problem.filter.js';
 import { KeyedLimit } from '../../platform/keyed-limit.js';
 import { Lifecycle } from '../../platform/lifecycle.js';
 import { log } from '../../platform/telemetry/log.js';
@@ -12,8 +13,9 @@ import { WebhookSender } from './webhook-sender.js';
 
 export interface Errand {
   id: string;
-  tenantId: string;
+  callerId: string;
   origin: string;
+  isRetry: boolean;
 }
 
 /** Longer than one try can take. A webhook whose courier died is taken up again after it. */
@@ -45,7 +47,7 @@ const BACK_OFF = sql<{ state: string }>(`
 export class Courier {
   /** Errands wait for their own receiver, and hold no job slot meanwhile, so a dead receiver delays no other. */
   private readonly byReceiver = new KeyedLimit(32);
-  private readonly byTenant = new KeyedLimit(512);
+  private readonly byCaller = new KeyedLimit(512);
   private readonly accepted = new Set<string>();
   private restListener: ((sessionId: string) => void) | undefined;
 
@@ -62,11 +64,13 @@ export class Courier {
     this.restListener = listener;
   }
 
-  accept({ id, tenantId, origin }: Errand): void {
+  accept({ id, callerId, origin, isRetry }: Errand): void {
     if (this.accepted.has(id)) return;
     this.accepted.add(id);
+    // Retries have lanes of their own, so that webhooks which are known to fail hold up no others.
+    const lane = `${callerId} ${isRetry}`;
     this.byReceiver
-      .run(`${tenantId} ${origin}`, () => this.byTenant.run(tenantId, () => this.carry(id)))
+      .run(`${lane} ${origin}`, () => this.byCaller.run(lane, () => this.carry(id)))
       .catch((error: unknown) =>
         log[isOutage(error) || this.lifecycle.draining ? 'debug' : 'error'](
           { err: error, webhook: id },
@@ -80,7 +84,16 @@ export class Courier {
     const lease = randomUUID();
     const [claimed] = this.lifecycle.draining ? [] : await this.database.query(CLAIM, [id, lease]);
     if (!claimed) return;
+    try {
+      await this.deliver(claimed, lease);
+    } catch (error) {
+      if (!isOutage(error)) await this.backOff(claimed, lease, INTERNAL_ERROR);
+      throw error;
+    }
+  }
 
+  private async deliver(claimed: Webhook, lease: string): Promise<void> {
+    const { id } = claimed;
     let webhook: Webhook | undefined = claimed;
     let delivered = 0;
     for await (const delivery of this.deliveries.after(claimed)) {

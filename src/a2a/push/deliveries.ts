@@ -1,5 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
+import pLimit from 'p-limit';
 import { eventOf } from '../../substrate/journal/chain.js';
 import { Journal } from '../../substrate/journal/journal.js';
 import type { SessionEvent } from '../../substrate/sessions/model/events.js';
@@ -22,7 +23,10 @@ const PAGE = 200;
 @Injectable()
 export class Deliveries {
   /** Where each webhook left off, so that following a long stream does not fold it from the start each time. */
-  private readonly folded = new LRUCache<string, Session>({ max: 256, ttl: 10_000, ttlAutopurge: true });
+  private readonly folded = new LRUCache<string, Session>({ max: 4096, ttl: 10_000, ttlAutopurge: true });
+
+  /** A fold holds all of a journal for a moment. */
+  private readonly folding = pLimit(4);
 
   constructor(private readonly journal: Journal) {}
 
@@ -57,6 +61,6 @@ export class Deliveries {
     this.folded.delete(id);
     if (known?.seq === seq) return known;
     const stream = { tenantId, id: sessionId };
-    return fold(stream, (await this.journal.read(stream, 0, seq)).map(eventOf<SessionEvent>));
+    return this.folding(async () => fold(stream, (await this.journal.read(stream, 0, seq)).map(eventOf<SessionEvent>)));
   }
 }

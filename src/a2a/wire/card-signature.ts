@@ -2,9 +2,9 @@ import { type AgentCard, canonicalizeAgentCard } from '@a2a-js/sdk';
 import {
   base64url,
   createLocalJWKSet,
+  type FlattenedJWSInput,
   FlattenedSign,
   flattenedVerify,
-  type FlattenedJWSInput,
   type JSONWebKeySet,
   type JWK,
 } from 'jose';
@@ -23,6 +23,16 @@ function asServed(card: object): string {
 /** RFC 8785 of the members that 1.0 knows, less their default values, which is what the SDKs sign. */
 function asCurrent(card: object): string {
   return canonicalizeAgentCard(card as AgentCard);
+}
+
+/** Members that protobuf leaves out when they are empty, and that the specification does not require. */
+const OMISSIBLE = /^(extensions|required|tenant|examples|(in|out)putModes|security(Requirements|Schemes)|list)$/;
+
+/** The specification's own rule: unlike the SDKs, it keeps a required member that is empty. */
+function asSpecified(card: object): string {
+  const isEmpty = (value: unknown) => !value || (typeof value === 'object' && Object.keys(value).length === 0);
+  const omitting = (key: string, value: unknown) => (OMISSIBLE.test(key) && isEmpty(value) ? undefined : value);
+  return stringify({ ...card, signatures: undefined }, omitting) ?? '';
 }
 
 /** A card that also has 0.3's members gets a second signature, which covers those too. */
@@ -44,16 +54,15 @@ export async function signCard<Card extends object>(
 export async function signedPartOf(card: unknown, jwks: JSONWebKeySet): Promise<unknown> {
   if (!isRecord(card) || !Array.isArray(card.signatures)) return undefined;
   const signatures = card.signatures.slice(0, MAX_SIGNATURES).filter(isRecord);
-  for (const canonical of [asServed, asCurrent]) {
+  for (const canonical of [asServed, asSpecified, asCurrent]) {
     try {
       const text = canonical(card);
       const payload = base64url.encode(text);
-      await Promise.any(
-        signatures.flatMap((signature) =>
-          jwks.keys.map((key) => verify({ ...signature, payload } as FlattenedJWSInput, key)),
-        ),
-      );
-      return JSON.parse(text) as unknown;
+      for (const signature of signatures) {
+        // One at a time: each holds copies of the card.
+        for (const key of jwks.keys)
+          if (await verifies({ ...signature, payload } as FlattenedJWSInput, key)) return JSON.parse(text) as unknown;
+      }
     } catch {
       continue;
     }
@@ -62,6 +71,9 @@ export async function signedPartOf(card: unknown, jwks: JSONWebKeySet): Promise<
 }
 
 /** A pinned key need not have an id, so only its type must suit the algorithm. */
-function verify(jws: FlattenedJWSInput, key: JWK): Promise<unknown> {
-  return flattenedVerify(jws, (header) => createLocalJWKSet({ keys: [key] })({ alg: header.alg }));
+function verifies(jws: FlattenedJWSInput, key: JWK): Promise<boolean> {
+  return flattenedVerify(jws, (header) => createLocalJWKSet({ keys: [key] })({ alg: header.alg })).then(
+    () => true,
+    () => false,
+  );
 }

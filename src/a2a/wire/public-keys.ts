@@ -16,8 +16,15 @@ function isPublicKey(key: unknown): key is JWK {
   }
 }
 
-/** The keys of a JWK or a JWKS, or undefined unless there are some and all are public. */
-export function publicKeysOf(value: unknown): JWK[] | undefined {
-  const keys: unknown[] = isRecord(value) && Array.isArray(value.keys) ? value.keys : [value];
-  return keys.length > 0 && keys.length <= MAX_KEYS && keys.every(isPublicKey) ? keys : undefined;
+const listed = (value: unknown): unknown[] => (isRecord(value) && Array.isArray(value.keys) ? value.keys : [value]);
+
+/** Whether it is a JWK or a JWKS with some keys, all of them public. */
+export function isPublicKeySet(value: unknown): boolean {
+  const keys = listed(value);
+  return keys.length > 0 && keys.length <= MAX_KEYS && keys.every(isPublicKey);
+}
+
+/** A set that someone else publishes may also have kinds of key that we cannot use. */
+export function usableKeysOf(value: unknown): JWK[] {
+  return listed(value).slice(0, MAX_KEYS).filter(isPublicKey);
 }

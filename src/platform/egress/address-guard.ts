@@ -3,12 +3,11 @@ import { isIP, type LookupFunction } from 'node:net';
 import { Agent, buildConnector } from 'undici';
 import { type AllowList, isPublicAddress } from './allow-list.js';
 import { EgressError } from './egress-error.js';
-
-export type Resolver = (hostname: string) => Promise<LookupAddress[]>;
+import type { Resolver } from './resolve-name.js';
 
 const CONNECT_TIMEOUT_MS = 10_000;
 
-function bareHost(url: URL): string {
+export function bareHost(url: URL): string {
   return url.hostname.replace(/^\[|\]$/g, '');
 }
 

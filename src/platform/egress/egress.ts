@@ -1,12 +1,12 @@
 import type { LookupAddress } from 'node:dns';
-import { lookup } from 'node:dns/promises';
 import { fetch, type RequestInit as UndiciInit } from 'undici';
 import { citeLimit, type Settings } from '../config/settings.js';
 import { messageOf } from '../refusal.js';
 import { atTime, onAbort } from '../time.js';
-import { AddressGuard, type Resolver } from './address-guard.js';
+import { AddressGuard } from './address-guard.js';
 import { AllowList } from './allow-list.js';
 import { EgressError } from './egress-error.js';
+import { type Resolver, systemResolver, waryResolver } from './resolve-name.js';
 
 /** Who wrote the row that has the URL. Only the operator's own choices may use `LEGATION_EGRESS_ALLOW`. */
 export type Author = 'operator' | 'tenant';
@@ -33,12 +33,24 @@ export class Egress {
 
   constructor(
     private readonly settings: Pick<Settings, 'egressAllow' | 'webhookAllow' | 'limits'>,
-    resolve: Resolver = (hostname) => lookup(hostname, { all: true }),
+    resolve?: Resolver,
   ) {
     this.guards = {
-      operator: new AddressGuard(settings.egressAllow, resolve, 'the operator can list it in LEGATION_EGRESS_ALLOW'),
-      caller: new AddressGuard(settings.webhookAllow, resolve, 'the operator can list it in LEGATION_WEBHOOK_ALLOW'),
-      tenant: new AddressGuard(AllowList.EMPTY, resolve, 'only a row that the operator wrote may reach it'),
+      operator: new AddressGuard(
+        settings.egressAllow,
+        resolve ?? systemResolver,
+        'the operator can list it in LEGATION_EGRESS_ALLOW',
+      ),
+      caller: new AddressGuard(
+        settings.webhookAllow,
+        resolve ?? waryResolver,
+        'the operator can list it in LEGATION_WEBHOOK_ALLOW',
+      ),
+      tenant: new AddressGuard(
+        AllowList.EMPTY,
+        resolve ?? waryResolver,
+        'only a row that the operator wrote may reach it',
+      ),
     };
   }
 
@@ -63,7 +75,9 @@ export class Egress {
       return new Response(body, response);
     } catch (error) {
       release();
-      throw explain(error);
+      // A status that `Response` refuses would otherwise leave its connection open.
+      exchange.abort(explain(error));
+      throw exchange.signal.reason;
     }
   }
 

@@ -3,6 +3,7 @@ import { Client, credentials } from '@grpc/grpc-js';
 import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
 import { Settings } from '../config/settings.js';
+import { bareHost } from './address-guard.js';
 import { type Chooser, Egress } from './egress.js';
 
 /** gRPC clients that connect only to addresses which the egress guard has vetted. */
@@ -36,9 +37,11 @@ export class GrpcChannels {
       this.clients.get(key) ??
       new Client(target, isSecure ? credentials.createSsl() : credentials.createInsecure(), {
         'grpc.default_authority': url.host,
-        ...(isSecure && !isIP(url.hostname) && { 'grpc.ssl_target_name_override': url.hostname }),
+        ...(isSecure && !isIP(bareHost(url)) && { 'grpc.ssl_target_name_override': url.hostname }),
         'grpc.enable_http_proxy': 0,
         'grpc.enable_retries': 0,
+        // Servers by default hang up on a client that pings more often.
+        'grpc.keepalive_time_ms': 5 * 60_000,
         'grpc.initial_reconnect_backoff_ms': 200,
         'grpc.max_reconnect_backoff_ms': 2000,
         'grpc.max_receive_message_length': this.settings.limits.replyBytes,

@@ -42,7 +42,7 @@ const TRANSIENT = [
   GrpcStatus.RESOURCE_EXHAUSTED,
 ];
 
-function failureOf(error: ServiceError, tooLarge: PeerFailure): PeerFailure {
+function failureOf(error: ServiceError, { method }: PeerRequest, tooLarge: PeerFailure): PeerFailure {
   const { code, details } = error;
   const message = `The peer answered with gRPC status ${GrpcStatus[code]}`;
   if (code === GrpcStatus.UNAUTHENTICATED || code === GrpcStatus.PERMISSION_DENIED)
@@ -51,6 +51,8 @@ function failureOf(error: ServiceError, tooLarge: PeerFailure): PeerFailure {
   // The details of a failed connection name the address that the host resolved to.
   if (TRANSIENT.includes(code)) return new PeerFailure('unreachable', message, { transient: true });
   try {
+    if (method === 'CancelTask' && code === GrpcStatus.FAILED_PRECONDITION)
+      return protocolFailure(A2A_ERROR_CODE.TASK_NOT_CANCELABLE, details);
     const { reason } = fromGrpcError(error);
     return protocolFailure(
       (reason === 'INTERNAL_ERROR' ? undefined : codeOfReason(reason)) ?? CODE_OF_STATUS[code],
@@ -137,7 +139,7 @@ export function grpcTransport(link: PeerLink, endpoint: PeerInterface, channels:
         bounds.signal.throwIfAborted();
         if (!isServiceError(error)) throw error;
         if (error.code !== GrpcStatus.UNAUTHENTICATED || refused || !authorisation.renew)
-          throw failureOf(error, tooLarge());
+          throw failureOf(error, request, tooLarge());
         refused = authorisation;
       }
     }

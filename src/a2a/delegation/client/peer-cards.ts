@@ -5,7 +5,7 @@ import { LRUCache } from 'lru-cache';
 import { signedPartOf } from '../../wire/card-signature.js';
 import { type PeerInterface, readPeerCard } from '../../wire/peer-card.js';
 import { PeerFailure } from '../../wire/peer-failure.js';
-import { publicKeysOf } from '../../wire/public-keys.js';
+import { usableKeysOf } from '../../wire/public-keys.js';
 import { httpFailure } from './failures.js';
 import type { PeerLink } from './peer-link.js';
 
@@ -14,6 +14,8 @@ const BOUNDS = { timeoutMs: 10_000, maxBytes: 1024 * 1024 };
 /** For a card that says nothing of caching. */
 const DEFAULT_CACHE_CONTROL = 'max-age=60';
 
+/** Whatever its headers say, so that a key which the peer has withdrawn is not trusted for long. */
+const MAX_AGE_MS = 60 * 60_000;
 const REQUEST = { headers: { accept: 'application/json', [A2A_VERSION_HEADER.toLowerCase()]: A2A_PROTOCOL_VERSION } };
 
 interface Cached {
@@ -24,7 +26,7 @@ interface Cached {
 /** Peers' cards, verified, and cached as their HTTP headers say. A change to a peer's row starts afresh. */
 @Injectable()
 export class PeerCards {
-  private readonly cache = new LRUCache<string, Cached>({ max: 10_000 });
+  private readonly cache = new LRUCache<string, Cached>({ max: 10_000, ttl: MAX_AGE_MS });
   private readonly fetching = new Map<string, Promise<PeerInterface>>();
 
   /** Where and how to call the peer. */
@@ -44,7 +46,11 @@ export class PeerCards {
     const response = await link.fetch(new URL(cardUrl), { headers }, { ...BOUNDS, ifBound: endpoint !== undefined });
     const received = { status: response.status, headers: Object.fromEntries(response.headers) };
     if (stale && response.status === 304) {
-      this.cache.set(key, { ...stale, policy: stale.policy.revalidatedPolicy(REQUEST, received).policy });
+      this.cache.set(
+        key,
+        { ...stale, policy: stale.policy.revalidatedPolicy(REQUEST, received).policy },
+        { noUpdateTTL: true },
+      );
       return stale.endpoint;
     }
 
@@ -68,7 +74,7 @@ export class PeerCards {
     if (cardKey === undefined && cardJwksUrl === undefined) return card;
     const response = cardJwksUrl && (await link.fetch(new URL(cardJwksUrl), {}, { ...BOUNDS, credential: undefined }));
     const fetched = response && (await this.read(link, response, 'the request for its keys'));
-    const signed = await signedPartOf(card, { keys: [cardKey, fetched].flatMap((keys) => publicKeysOf(keys) ?? []) });
+    const signed = await signedPartOf(card, { keys: [...usableKeysOf(cardKey), ...usableKeysOf(fetched)] });
     if (signed) return signed;
     throw new PeerFailure('refused', "The peer's card is unsigned, altered, or signed with a key that is not pinned");
   }

@@ -1,7 +1,7 @@
 import { ApiProperty } from '@nestjs/swagger';
 import { IsInt, IsString, Max, Min } from 'class-validator';
 import { IsHttpUrl, Optional, Satisfies } from '../../../substrate/admin/validation.js';
-import { publicKeysOf } from '../../wire/public-keys.js';
+import { isPublicKeySet } from '../../wire/public-keys.js';
 
 export const DEFAULT_TIMEOUT_MS = 300_000;
 export const MAX_TIMEOUT_MS = 365 * 24 * 60 * 60_000;
@@ -31,7 +31,7 @@ export class PeerDto {
   /** A public JWK, or a set of them. The card must then be signed by one. */
   @ApiProperty({ required: false, type: Object })
   @Optional()
-  @Satisfies((value) => publicKeysOf(value) !== undefined, 'must be a public JWK, or a JWKS of up to 32')
+  @Satisfies(isPublicKeySet, 'must be a public JWK, or a JWKS of up to 32')
   cardKey?: object;
 
   /** The same, with the keys fetched from here whenever the card is. */

@@ -1,4 +1,5 @@
 import { EventEmitter, once } from 'node:events';
+import { constants, type Http2Stream } from 'node:http2';
 import { A2A_VERSION_HEADER } from '@a2a-js/sdk';
 import { buildGrpcErrorMetadata } from '@a2a-js/sdk/errors/grpc';
 import {
@@ -8,17 +9,18 @@ import {
   type ServerInterceptor,
   type ServerUnaryCall,
   type ServerWritableStream,
+  status as GrpcStatus,
   type StatusObject,
 } from '@grpc/grpc-js';
 import { Injectable } from '@nestjs/common';
 import { QueryBus } from '@nestjs/cqrs';
-import { citeLimit, Settings } from '../../../platform/config/settings.js';
+import { Settings } from '../../../platform/config/settings.js';
 import { CallerLeft } from '../../../platform/http/attendance.js';
 import { checkDepth } from '../../../platform/http/read-body.js';
 import { isRecord } from '../../../platform/json.js';
 import { Refusal } from '../../../platform/refusal.js';
-import { withDeadline } from '../../../platform/time.js';
 import type { TenantPrincipal } from '../../../substrate/identity/model/principal.js';
+import { ConfirmPrincipal } from '../../../substrate/identity/queries/confirm-principal.js';
 import type { Admission } from '../../auth-prologue/model/admission.js';
 import { AdmitCaller } from '../../auth-prologue/queries/admit-caller.js';
 import { IdentifyCaller } from '../../auth-prologue/queries/identify-caller.js';
@@ -33,6 +35,14 @@ export type GrpcCall = ServerUnaryCall<unknown, unknown> | ServerWritableStream<
 
 /** The message travels twice in trailers, which peers cap at 8 KiB. */
 const MAX_MESSAGE_CHARS = 800;
+/** As long as Node gives an HTTP request. */
+const MESSAGE_TIMEOUT_MS = 300_000;
+
+interface Identified {
+  principal: TenantPrincipal;
+  /** Ends the call without waiting for the reader to take what was written. */
+  reset(): void;
+}
 
 function statusOf(thrown: unknown, admitted: boolean): StatusObject {
   const { grpc: code, message, named, headers = {} } = faultOf(thrown, admitted);
@@ -45,7 +55,7 @@ function statusOf(thrown: unknown, admitted: boolean): StatusObject {
 
 @Injectable()
 export class GrpcExchanges {
-  private readonly principals = new WeakMap<Metadata, TenantPrincipal>();
+  private readonly identified = new WeakMap<Metadata, Identified>();
 
   constructor(
     private readonly queries: QueryBus,
@@ -54,8 +64,12 @@ export class GrpcExchanges {
   ) {}
 
   /** An interceptor, because a method is called only after its message has been read. */
-  readonly identify: ServerInterceptor = (_method, call) =>
-    new ServerInterceptingCall(call, {
+  readonly identify: ServerInterceptor = (_method, call) => {
+    const late = { code: GrpcStatus.DEADLINE_EXCEEDED, details: 'The request did not arrive in time' };
+    const timer = setTimeout(() => call.sendStatus(late), MESSAGE_TIMEOUT_MS);
+    // The library has no public way to do this.
+    const reset = () => (call as unknown as { stream: Http2Stream }).stream.close(constants.NGHTTP2_CANCEL);
+    return new ServerInterceptingCall(call, {
       start: (proceed) =>
         proceed({
           onReceiveMetadata: (metadata, next) => {
@@ -63,23 +77,30 @@ export class GrpcExchanges {
               .execute(new IdentifyCaller({ authorization: metadata.get('authorization')[0]?.toString() }))
               .then(
                 (principal) => {
-                  this.principals.set(metadata, principal);
+                  this.identified.set(metadata, { principal, reset });
                   next(metadata);
                 },
                 (error) => call.sendStatus(statusOf(error, false)),
               );
           },
+          onReceiveHalfClose: (next) => {
+            clearTimeout(timer);
+            next();
+          },
+          onCancel: () => clearTimeout(timer),
         }),
     });
+  };
 
   async serve(method: Method, dialect: Dialect, call: GrpcCall, reply?: sendUnaryData<unknown>): Promise<void> {
     const response = Object.assign(new EventEmitter(), { closed: call.cancelled });
-    const close = () => Object.assign(response, { closed: true }).emit('close');
-    call.once('cancelled', close);
+    // It is emitted however the call ends, once nothing of it is left in memory.
+    call.once('cancelled', () => Object.assign(response, { closed: true }).emit('close'));
     let admission: Admission | undefined;
     try {
       admission = await this.admit(call);
       versionOf(call.metadata.get(A2A_VERSION_HEADER)[0]);
+
       const checked: Dialect = { ...dialect, readParams: (...args) => this.asJson(dialect.readParams(...args)) };
       const answer = await this.handler.handle({ method, dialect: checked, params: call.request }, admission, response);
       if ('result' in answer) return reply?.(null, answer.result);
@@ -91,15 +112,16 @@ export class GrpcExchanges {
       const status = statusOf(thrown, admission !== undefined);
       if (reply) reply(status);
       else call.emit('error', status);
-    } finally {
-      close();
     }
   }
 
   /** `tenant` only routes. Without it, the well-known agent is meant. */
   private async admit({ metadata, request }: GrpcCall): Promise<Admission> {
-    const principal = this.principals.get(metadata);
+    const principal = this.identified.get(metadata)?.principal;
     if (!principal) throw new Error('A gRPC call got past the prologue');
+    // The message may have come long after the token.
+    await this.queries.execute(new ConfirmPrincipal(principal));
+    if (request instanceof Refusal) throw request;
     const route = isRecord(request) && typeof request.tenant === 'string' ? request.tenant : '';
     const [, tenant = '', agent = ''] = /^([^/]*)\/(.*)$/.exec(route) ?? [];
     const address = route ? { tenant, agent } : await this.queries.execute(new FindWellKnown());
@@ -113,14 +135,13 @@ export class GrpcExchanges {
     return JSON.parse(text);
   }
 
-  private async drain(stream: EventEmitter, outer: AbortSignal): Promise<void> {
-    const { limits } = this.settings;
-    const reason = new Refusal(
-      'too_fast',
-      `The reader took nothing for more seconds than ${citeLimit(limits, 'slowReaderSeconds')}`,
+  private async drain(stream: ServerWritableStream<unknown, unknown>, signal: AbortSignal): Promise<void> {
+    const timer = setTimeout(
+      () => this.identified.get(stream.metadata)?.reset(),
+      this.settings.limits.slowReaderSeconds * 1000,
     );
-    await withDeadline({ deadline: Date.now() + limits.slowReaderSeconds * 1000, reason, outer }, (signal) =>
-      once(stream, 'drain', { signal }).catch(() => signal.throwIfAborted()),
-    );
+    await once(stream, 'drain', { signal })
+      .catch(() => signal.throwIfAborted())
+      .finally(() => clearTimeout(timer));
   }
 }

@@ -13,6 +13,7 @@ import type { Dialect } from '../../wire/dialect.js';
 import { ProtoForm } from '../../wire/legacy/proto-form.js';
 import { grpcNameOf, METHOD_NAMES } from '../../wire/methods.js';
 import { TYPED } from '../../wire/typed-form.js';
+import { withCarefulDecoding } from './grpc-decoding.js';
 import { type GrpcCall, GrpcExchanges } from './grpc-exchanges.js';
 
 const LAST_WORDS_MS = 1000;
@@ -43,10 +44,14 @@ export class GrpcListener implements OnModuleDestroy {
     const server = (this.server = new Server({
       interceptors: [this.exchanges.identify],
       'grpc.max_receive_message_length': limits.bodyBytes,
+      'grpc.max_concurrent_streams': limits.replicaStreams,
       'grpc.keepalive_time_ms': keepAliveSeconds * 1000,
     }));
-    server.addService(A2AService, this.methodsIn(TYPED));
-    server.addService(LegacyA2AService, this.methodsIn(ProtoForm.TYPED.dialect(limits.messageParts)));
+    server.addService(withCarefulDecoding(A2AService, '1.0', limits), this.methodsIn(TYPED));
+    server.addService(
+      withCarefulDecoding(LegacyA2AService, '0.3', limits),
+      this.methodsIn(ProtoForm.TYPED.dialect(limits.messageParts)),
+    );
     const address = `${isIPv6(host) ? `[${host}]` : host}:${port}`;
     try {
       const credentials = tls

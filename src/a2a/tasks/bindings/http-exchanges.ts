@@ -20,7 +20,8 @@ export interface HttpBinding {
   read(): Promise<A2aRequest>;
   /** Wraps a result or a frame. */
   wrap(payload: unknown): unknown;
-  refuse(fault: Fault): { status: number; body: unknown };
+  /** `asEvent` sends the refusal as a stream of one error. */
+  refuse(fault: Fault): { status: number; body: unknown; asEvent?: boolean };
   mediaType?: string;
 }
 
@@ -50,7 +51,8 @@ export class HttpExchanges {
     } catch (thrown) {
       if (thrown instanceof CallerLeft) return stream?.end();
       const fault = faultOf(thrown, admission !== undefined);
-      const { status, body } = binding.refuse(fault);
+      const { status, body, asEvent } = binding.refuse(fault);
+      if (asEvent) stream ??= new EventStream(response, AbortSignal.abort(), this.settings);
       if (stream) return stream.end(body);
       response.set(fault.headers ?? {});
       sendJson(response, status, body, binding.mediaType);

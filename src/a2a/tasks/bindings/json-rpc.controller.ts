@@ -49,20 +49,27 @@ export class JsonRpcController {
   })
   post(@Req() request: AgentRequest, @Res() response: Response): Promise<void> {
     let id: RequestId = null;
+    let readsOnlyEvents = false;
     return this.exchanges.serve(request, response, {
       read: async () => {
         const body = await readJson(request, this.settings.limits);
         id = idOf(body);
         const { name, params } = openEnvelope(body);
         const version = requestedVersion(request);
+        // The stock 0.3 client does not look at a reply to a streaming method unless it is a stream.
+        readsOnlyEvents = version === '0.3' && request.get('accept') === 'text/event-stream';
         return { method: methodNamed(name, version), dialect: this.dialects[version], params };
       },
       wrap: (result) => ({ jsonrpc: '2.0', id, result }),
-      refuse: ({ jsonRpc: code, message, details: data, http }) => ({
+      refuse: ({ jsonRpc: code, message, details: data, http }) => {
         // Errors that JSON-RPC or A2A defines travel in a 200.
-        status: code === A2A_ERROR_CODE.INTERNAL_ERROR || code === SERVER_ERROR ? http : 200,
-        body: { jsonrpc: '2.0', id, error: { code, message, data } },
-      }),
+        const status = code === A2A_ERROR_CODE.INTERNAL_ERROR || code === SERVER_ERROR ? http : 200;
+        return {
+          status,
+          body: { jsonrpc: '2.0', id, error: { code, message, data } },
+          asEvent: readsOnlyEvents && status === 200,
+        };
+      },
     });
   }
 }

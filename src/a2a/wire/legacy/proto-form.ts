@@ -30,7 +30,7 @@ export class ProtoForm {
           configs: configs.map(webhook),
           nextPageToken,
         }),
-        ...(this.typed && { GetExtendedAgentCard: typedCard }),
+        GetExtendedAgentCard: this.typed ? typedCard : jsonCard,
       },
     };
   }
@@ -115,10 +115,15 @@ function webhook({ taskId, id, url, authentication }: WireWebhook) {
   };
 }
 
+/** The signatures are over the card as it is served, which neither this nor the typed one is. */
+function jsonCard(card: Card) {
+  return { ...card, ...legacyEndpointsOf(card), security: card.securityRequirements, signatures: undefined };
+}
+
 function typedCard(card: Card) {
   const current = AgentCard.fromJSON(card);
   const skills = current.skills.map((skill) => ({ ...skill, security: [] }));
-  // The signatures are over the JSON card, which this one is not.
+
   return {
     ...current,
     ...legacyEndpointsOf(card),

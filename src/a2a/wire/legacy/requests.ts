@@ -47,8 +47,10 @@ function fromLegacyWebhook(config: Fields): Fields {
 }
 
 /** In the protobuf form, zero and false cannot be told from unset: no limit, and not blocking. */
-function historyLengthOf({ historyLength }: Fields, form: LegacyForm): unknown {
-  return form === 'proto' && Number(historyLength) === 0 ? undefined : historyLength;
+function historyLengthOf(fields: Fields, form: LegacyForm): unknown {
+  const length = fields.historyLength ?? fields.history_length;
+  // A query string has text, and there a zero was written on purpose.
+  return form === 'proto' && length === 0 ? undefined : length;
 }
 
 function fromLegacyConfiguration(configuration: Fields, form: LegacyForm): Fields {
@@ -58,7 +60,7 @@ function fromLegacyConfiguration(configuration: Fields, form: LegacyForm): Field
     historyLength: historyLengthOf(configuration, form),
     returnImmediately: typeof blocking === 'boolean' ? !blocking : blocking,
     taskPushNotificationConfig: reshape(
-      configuration.pushNotificationConfig ?? configuration.pushNotification,
+      configuration.pushNotificationConfig ?? configuration.pushNotification ?? configuration.push_notification,
       fromLegacyWebhook,
     ),
   };
@@ -66,7 +68,7 @@ function fromLegacyConfiguration(configuration: Fields, form: LegacyForm): Field
 
 export function fromLegacyParams(method: Method, params: unknown, form: LegacyForm, maxParts: number): unknown {
   if (!isRecord(params)) return params;
-  const name = params.name ?? params.parent;
+  const name = params.name || (isRecord(params.config) && params.config.name) || params.parent;
   const [, namedTask, namedConfig] =
     (typeof name === 'string' && /^tasks\/([^/]*)(?:\/pushNotificationConfigs\/(.*))?$/.exec(name)) || [];
   const taskId = params.taskId ?? params.id ?? namedTask;
@@ -84,9 +86,10 @@ export function fromLegacyParams(method: Method, params: unknown, form: LegacyFo
     case 'SubscribeToTask':
       return { id: taskId, historyLength: historyLengthOf(params, form), metadata: params.metadata };
     case 'CreateTaskPushNotificationConfig': {
-      const { pushNotificationConfig } = isRecord(params.config) ? params.config : params;
+      const holder = isRecord(params.config) ? params.config : params;
+      const pushNotificationConfig = holder.pushNotificationConfig ?? holder.push_notification_config;
       const config = isRecord(pushNotificationConfig) ? fromLegacyWebhook(pushNotificationConfig) : {};
-      return { ...config, taskId, id: config.id || params.configId };
+      return { ...config, taskId, id: config.id || params.configId || namedConfig };
     }
     case 'GetTaskPushNotificationConfig':
     case 'DeleteTaskPushNotificationConfig':
