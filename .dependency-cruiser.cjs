@@ -52,8 +52,8 @@ module.exports = {
     ),
     rule(
       'one-way-out',
-      'Outbound connections go through the egress client. `verify` asks its own server.',
-      { pathNot: ['^src/platform/egress/', '^src/cli/verify\\.ts$'] },
+      'Outbound connections go through the egress client. The CLI asks the server that its user names.',
+      { pathNot: ['^src/platform/egress/', '^src/cli/api\\.ts$'] },
       { path: 'node_modules/undici/' },
     ),
   ],

@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { Command } from 'commander';
 import { VERSION } from '../platform/version.js';
+import type { ApiOptions } from './api.js';
 import { exit, runCommand } from './run-command.js';
 
 // Each verb is imported when it is run, so that `--help` does not load the server.
@@ -35,5 +36,33 @@ program
   .command('verify')
   .description('check every chain in the journal, and every session row against its events; exit 1 if any is broken')
   .action(async () => exit((await (await import('./verify.js')).verify()) ? 0 : 1));
+
+const reader = (name: string) =>
+  program
+    .command(name)
+    .option('--server <url>', "the server (default: LEGATION_SERVER, or the one of this directory's settings)")
+    .option('--token <token>', "a bearer token (default: LEGATION_TOKEN, or the operator's)")
+    .option('--tenant <name>', "whose runs, with the operator's token")
+    .option('--json', "print the API's own JSON");
+
+reader('logs')
+  .description("print a run's events, or a tenant's")
+  .argument('[run]')
+  .option('--types <list>', 'only these event types, with commas between them')
+  .option('-f, --follow', 'keep printing; a run is followed to its end')
+  .action(async (run: string | undefined, options: ApiOptions) => (await import('./logs.js')).logs(run, options));
+
+reader('usage')
+  .description("print a run's spend, or a tenant's")
+  .argument('[run]')
+  .option('--from <date>', 'a UTC date or an RFC 3339 time')
+  .option('--to <date>', 'the same; a date is included')
+  .option('--group-by <list>', 'any of agent, client, model, peer and day (default: agent)')
+  .action(async (run: string | undefined, options: ApiOptions) => (await import('./usage.js')).usage(run, options));
+
+reader('trace')
+  .description('print a run and its hops as a tree, with the cost and time of each')
+  .argument('<run>')
+  .action(async (run: string, options: ApiOptions) => (await import('./trace.js')).trace(run, options));
 
 await runCommand(async () => void (await program.parseAsync()));

@@ -9,6 +9,7 @@ import { AGENTS } from '../substrate/agents/commands/publish-agent.js';
 import { CREDENTIALS } from '../substrate/credentials/commands/put-credential.js';
 import { CLIENTS } from '../substrate/identity/commands/put-client.js';
 import { PutTenant } from '../substrate/identity/commands/put-tenant.js';
+import { TenantDto } from '../substrate/identity/model/tenant.dto.js';
 
 /** In the order they are applied: each may refer to those before it. */
 export const COLLECTIONS = [CLIENTS, CREDENTIALS, PEERS, AGENTS] as Collection[];
@@ -22,6 +23,7 @@ export interface RowDeclaration {
 
 export interface TenantDeclaration {
   name: string;
+  settings: TenantDto;
   rows: RowDeclaration[];
 }
 
@@ -65,13 +67,10 @@ export async function parseTenant(
   { path = [], fromText }: BodyOptions & { path?: string[] },
 ): Promise<TenantDeclaration> {
   await problems.under(path, () => checkId(name, path.length > 0 ? '' : 'tenant'));
-  const sections = new Map(
-    problems.entries(
-      path,
-      body,
-      COLLECTIONS.map((collection) => collection.name),
-    ),
-  );
+  const sections = new Map(problems.entries(path, body));
+  const own = [...sections].filter(([key]) => !COLLECTIONS.some((collection) => collection.name === key));
+  const settings =
+    (await problems.under(path, () => parseBody(TenantDto, Object.fromEntries(own), { fromText }))) ?? {};
   const rows: RowDeclaration[] = [];
   for (const collection of COLLECTIONS) {
     for (const [id, declared] of problems.entries([...path, collection.name], sections.get(collection.name))) {
@@ -87,12 +86,12 @@ export async function parseTenant(
       });
     }
   }
-  return { name, rows };
+  return { name, settings, rows };
 }
 
 /** Adds and replaces rows, and removes none. `secrets` are those generated for new clients. */
-export async function applyTenant(commands: CommandBus, change: Change, { name, rows }: TenantDeclaration) {
-  const tenant = await commands.execute(new PutTenant(change, name));
+export async function applyTenant(commands: CommandBus, change: Change, { name, settings, rows }: TenantDeclaration) {
+  const tenant = await commands.execute(new PutTenant(change, name, settings));
   const secrets: Record<string, { secret: string }> = {};
   for (const row of rows) {
     const problems = new Problems();

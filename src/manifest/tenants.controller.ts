@@ -1,6 +1,6 @@
 import { Controller, Delete, Get, HttpCode, Param, Put, Res } from '@nestjs/common';
 import { CommandBus } from '@nestjs/cqrs';
-import { ApiBody, ApiOkResponse, ApiOperation, ApiResponse, getSchemaPath } from '@nestjs/swagger';
+import { ApiBody, ApiExtraModels, ApiOkResponse, ApiOperation, ApiResponse, getSchemaPath } from '@nestjs/swagger';
 import type { Response } from 'express';
 import { Database } from '../platform/database/database.js';
 import { Admin, AdminRequest, AdminRoutes, notFound, TenantParam } from '../substrate/admin/admin-route.js';
@@ -10,11 +10,13 @@ import { ManagedDto } from '../substrate/admin/managed.dto.js';
 import { ApiPage } from '../substrate/admin/page-schema.js';
 import { PageQueryDto } from '../substrate/admin/page.dto.js';
 import { DeleteTenant } from '../substrate/identity/commands/delete-tenant.js';
+import { TenantDto } from '../substrate/identity/model/tenant.dto.js';
 import { Tenant } from '../substrate/identity/model/tenant.entity.js';
 import { applyTenant, COLLECTIONS, parseTenant, Problems } from './tenant-declaration.js';
 
 const TENANT_BODY = {
   type: 'object',
+  allOf: [{ $ref: getSchemaPath(TenantDto) }],
   properties: Object.fromEntries(
     COLLECTIONS.map(({ name, body }) => [
       name,
@@ -53,6 +55,7 @@ export class TenantsController {
 
   @Put(':tenant')
   @ApiOperation({ summary: 'Create a tenant, and in the same transaction put any rows that the body declares' })
+  @ApiExtraModels(TenantDto)
   @ApiBody({ schema: TENANT_BODY, required: false })
   @ApiOkResponse({ description: 'It existed', type: ManagedDto })
   @ApiResponse({ status: 201, description: 'Created', type: ManagedDto })

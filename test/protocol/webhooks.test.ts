@@ -75,6 +75,15 @@ describe('deliveries', () => {
     await expect.poll(receiver.states).toEqual(['TASK_STATE_INPUT_REQUIRED', 'TASK_STATE_WORKING', COMPLETED]);
   });
 
+  it('of a task that ended before the registration are retried only for a receiver that is there', async () => {
+    const receiver = await receiving(({ count }) => (count === 1 ? 503 : 200));
+    const { id: taskId } = await counter.send('1');
+    for (const url of [receiver.url, 'http://127.0.0.1:2/'])
+      await counter.rpc('CreateTaskPushNotificationConfig', { taskId, url });
+    await expect.poll(receiver.states).toEqual([COMPLETED]);
+    expect(await rowsOf(taskId, 'failed')).toMatchObject([{ url: 'http://127.0.0.1:2/', attempts: 1 }]);
+  });
+
   it('are not delayed by a receiver that never answers', async () => {
     const [dead, live] = [await receiving(() => undefined), await receiving()];
     await Promise.all(Array.from({ length: 80 }, () => counter.send('1', {}, notifying(dead))));

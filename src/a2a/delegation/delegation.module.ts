@@ -1,6 +1,15 @@
 import { Module } from '@nestjs/common';
+import { Claims } from './claims.js';
 import { PeerCards } from './client/peer-cards.js';
+import { PeerKeys } from './client/peer-keys.js';
+import { PeerLinks } from './client/peer-links.js';
 import { PeerTools } from './peer-tools.js';
+import { ProbeController } from './probe.controller.js';
+import { RunTrees } from './tree/run-trees.js';
+import { TreeController } from './tree/tree.controller.js';
 
-@Module({ providers: [PeerCards, PeerTools] })
+@Module({
+  controllers: [ProbeController, TreeController],
+  providers: [Claims, PeerCards, PeerKeys, PeerLinks, PeerTools, RunTrees],
+})
 export class DelegationModule {}

@@ -1,11 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { A2A_ERROR_CODE } from '@a2a-js/sdk/errors';
-import type { Limits } from '../../platform/config/settings.js';
 import { onAbort, withDeadline } from '../../platform/time.js';
 import type { StopReason } from '../../sdk/index.js';
-import type { LiveToolCall, ToolCall, ToolOutcome } from '../../substrate/tools/model/tool.js';
+import type { ToolOutcome } from '../../substrate/sessions/model/calls.js';
+import type { LiveToolCall, ToolCall } from '../../substrate/tools/model/tool.js';
 import { DEFAULT_TIMEOUT_MS } from '../peer-registry/model/peer.dto.js';
+import { claimIn } from '../wire/peer-claim.js';
 import { PeerFailure } from '../wire/peer-failure.js';
+import type { Claims } from './claims.js';
 import { asPeerFailure } from './client/failures.js';
 import type { PeerLink } from './client/peer-link.js';
 import type { Exchange } from './exchange.js';
@@ -29,7 +31,7 @@ export class Delegation {
     private readonly call: ToolCall,
     private readonly exchange: Exchange,
     private readonly link: PeerLink,
-    private readonly limits: Limits,
+    private readonly claims: Claims,
   ) {
     const ownMs = exchange.request.timeoutMs ?? link.peer.spec.timeoutMs ?? DEFAULT_TIMEOUT_MS;
     const timeoutMs = Math.min(ownMs, call.asked.wallClockMs ?? Infinity);
@@ -75,8 +77,8 @@ export class Delegation {
   }
 
   async abandon(): Promise<ToolOutcome | undefined> {
-    if (!(await this.exchange.cancel())) return undefined;
-    return { result: this.result({ status: 'canceled', reason: 'The session ended before the call did' }) };
+    if (!(await this.exchange.cancel()) || !(await this.exchange.awaitFinalClaim())) return undefined;
+    return this.withClaim({ status: 'canceled', reason: 'The session ended before the call did' });
   }
 
   private async deliver(signal: AbortSignal): Promise<void> {
@@ -145,10 +147,12 @@ export class Delegation {
     return this.deadline - Date.now() + 2 * NAMING_GRACE_MS;
   }
 
-  private finish(): ToolOutcome {
+  private async finish(): Promise<ToolOutcome> {
     const { callStatus, id, isInterrupted } = this.exchange.task;
-    const result = this.result({ status: callStatus === 'pending' ? 'failed' : callStatus });
-    return { result, leftOpen: isInterrupted ? id : undefined };
+    const ending = { status: callStatus === 'pending' ? 'failed' : callStatus } as const;
+    if (isInterrupted) return { result: this.result(ending), leftOpen: id };
+    await this.exchange.awaitFinalClaim();
+    return this.withClaim(ending);
   }
 
   private async fail(error: unknown): Promise<ToolOutcome> {
@@ -168,11 +172,29 @@ export class Delegation {
 
   private async giveUp(ending: Ending): Promise<ToolOutcome> {
     await this.exchange.cancel();
-    return { result: this.result(ending) };
+    await this.exchange.awaitFinalClaim();
+    return this.withClaim(ending);
+  }
+
+  /** For the last that we will hear of the task. */
+  private async withClaim(ending: Ending): Promise<ToolOutcome> {
+    const {
+      call,
+      link,
+      exchange: { task },
+    } = this;
+    const result = this.result(ending);
+    const claim = claimIn(task.metadata);
+    if (!claim) return { result };
+    const { card } = await this.exchange.connect();
+    return {
+      result: { ...result, usage: claim.usage },
+      claim: await this.claims.recordOf({ call, link, card, task, claim }),
+    };
   }
 
   private result(ending: Ending) {
-    return resultOf(this.exchange.task, ending, this.link.redactor, this.limits);
+    return resultOf(this.exchange.task, ending, this.link.redactor, this.link.limits);
   }
 }
 

@@ -1,18 +1,20 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { A2A_ERROR_CODE } from '@a2a-js/sdk/errors';
 import { unlessAborted, withDeadline } from '../../platform/time.js';
 import type { ToolCall } from '../../substrate/tools/model/tool.js';
+import { claimIn } from '../wire/peer-claim.js';
 import { PeerFailure } from '../wire/peer-failure.js';
 import type { PeerFrame } from '../wire/peer-replies.js';
 import { asPeerFailure } from './client/failures.js';
 import type { PeerClient } from './client/peer-client.js';
 import type { Notebook } from './notebook.js';
-
 import { RemoteTask } from './remote-task.js';
 import { type DelegationRequest, messageFor } from './request.js';
 import { asText } from './result.js';
 
 const READ_TIMEOUT_MS = 30_000;
 const CANCEL_TIMEOUT_MS = 3000;
+const FINAL_CLAIM_MS = 3000;
 
 /** Some peers still show the old question for a moment after taking its answer. */
 const STALE_QUESTION_MS = 2000;
@@ -26,11 +28,13 @@ export class Exchange {
   /** The message may have reached the peer, though no reply has named its task yet. */
   awaitingTask = false;
   private questionIsStaleUntil = 0;
+  /** The peer has taken our cancel. */
+  private isStopping = false;
 
   constructor(
     private readonly call: ToolCall,
     readonly notebook: Notebook,
-    private readonly connect: () => Promise<PeerClient>,
+    readonly connect: () => Promise<PeerClient>,
   ) {
     this.request = call.request as unknown as DelegationRequest;
 
@@ -118,7 +122,9 @@ export class Exchange {
         this.task.id ??= await (
           await unlessAborted(this.connect(), signal)
         ).findTask(this.request, { signal, timeoutMs: CANCEL_TIMEOUT_MS });
-        if (this.task.id !== undefined) await this.ask('CancelTask', signal, CANCEL_TIMEOUT_MS);
+        if (this.task.id === undefined) return true;
+        await this.ask('CancelTask', signal, CANCEL_TIMEOUT_MS);
+        this.isStopping = true;
       } catch (error) {
         const failure = asPeerFailure(error);
         // It ended by itself, and may say what it spent.
@@ -127,6 +133,26 @@ export class Exchange {
       }
       return true;
     });
+  }
+
+  /**
+   * A peer may stop only some time after a cancel, or have ended before its own delegations reported. This gives it a
+   * moment, and resolves to whether it has then said all that it will.
+   */
+  async awaitFinalClaim(): Promise<boolean> {
+    const { task } = this;
+    const reason = new PeerFailure('unreachable', 'No answer');
+    return withDeadline({ deadline: Date.now() + FINAL_CLAIM_MS, reason }, async (signal) => {
+      const isFinal = async () =>
+        task.hasEnded
+          ? !claimIn(task.metadata)?.isUnsettled
+          : !this.isStopping || !(await this.connect()).card.federation.swarmkit?.returnsUsage;
+      for (let delay = 25; !(await isFinal()); delay *= 1.5) {
+        await sleep(delay, undefined, { signal });
+        await this.read(signal);
+      }
+      return true;
+    }).catch((error: unknown) => asPeerFailure(error)?.about.code === A2A_ERROR_CODE.TASK_NOT_FOUND);
   }
 
   private async ask(

@@ -17,6 +17,10 @@ interface Opened {
   contextId?: string;
 }
 
+export function openedIn(notes: ToolCall['notes']): Opened | undefined {
+  return notes.find(({ kind }) => kind === OPENED)?.note as Opened | undefined;
+}
+
 /** The extension events of one delegation: which task the peer opened, and a bounded record of its progress. */
 export class Notebook {
   /** Set once the peer has taken our message. From then on it is followed, and never sent again. */
@@ -32,7 +36,7 @@ export class Notebook {
   ) {
     this.givenUp = call.notes.find(({ kind }) => kind === GIVEN_UP)?.note as Ending | undefined;
     const progress = call.notes.filter(({ kind }) => kind === PROGRESS);
-    this.opened = call.notes.find(({ kind }) => kind === OPENED)?.note as Opened | undefined;
+    this.opened = openedIn(call.notes);
     this.progressCount = progress.length;
     this.lastProgress = JSON.stringify(progress.at(-1)?.note);
   }

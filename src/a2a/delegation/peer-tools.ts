@@ -1,31 +1,27 @@
 import { Injectable } from '@nestjs/common';
-import { CommandBus, QueryBus } from '@nestjs/cqrs';
-import { Settings } from '../../platform/config/settings.js';
 import type { Queryable } from '../../platform/database/database.js';
-import { retryThroughOutages } from '../../platform/database/outage.js';
 import { GrpcChannels } from '../../platform/egress/grpc-channels.js';
 import { throughJson } from '../../platform/json.js';
-import { Lifecycle } from '../../platform/lifecycle.js';
+import { Keyring } from '../../platform/keys/keyring.js';
 import type { Json } from '../../sdk/index.js';
 import { findRow } from '../../substrate/admin/collection.js';
-import { type CallRecord, emptyResult } from '../../substrate/sessions/model/calls.js';
+import { type CallRecord, emptyResult, type ToolOutcome } from '../../substrate/sessions/model/calls.js';
+import { markOf } from '../../substrate/sessions/model/lineage.js';
 import {
   type CallSite,
   type LiveToolCall,
   ProvidesTools,
   type ToolCall,
   type ToolNamespace,
-  type ToolOutcome,
 } from '../../substrate/tools/model/tool.js';
 import { Peer } from '../peer-registry/model/peer.entity.js';
-import { FindPeer } from '../peer-registry/queries/find-peer.js';
+import { Claims } from './claims.js';
 import { PeerCards } from './client/peer-cards.js';
 import { PeerClient } from './client/peer-client.js';
-import { PeerLink } from './client/peer-link.js';
+import { PeerLinks } from './client/peer-links.js';
 import { Delegation } from './delegation.js';
 import { Exchange } from './exchange.js';
 import { Notebook } from './notebook.js';
-
 import { prepareRequest } from './request.js';
 
 /** Each peer of a tenant, as the tool `a2a:<peer>`. */
@@ -33,12 +29,11 @@ import { prepareRequest } from './request.js';
 @ProvidesTools('a2a')
 export class PeerTools implements ToolNamespace {
   constructor(
-    private readonly commands: CommandBus,
-    private readonly queries: QueryBus,
+    private readonly links: PeerLinks,
     private readonly cards: PeerCards,
+    private readonly claims: Claims,
     private readonly channels: GrpcChannels,
-    private readonly lifecycle: Lifecycle,
-    private readonly settings: Settings,
+    private readonly keyring: Keyring,
   ) {}
 
   async exists({ manager }: Queryable, tenantId: string, target: string): Promise<boolean> {
@@ -46,7 +41,12 @@ export class PeerTools implements ToolNamespace {
   }
 
   prepare(args: unknown, site: CallSite, earlier: CallRecord[]) {
-    const request = prepareRequest(args, site, earlier);
+    const request = prepareRequest(
+      args,
+      site,
+      earlier,
+      markOf(this.keyring.current('lineage'), site.tenantId, site.agent),
+    );
     return { request: throughJson(request) as unknown as Json, continues: request.taskId };
   }
 
@@ -64,18 +64,13 @@ export class PeerTools implements ToolNamespace {
 
   private async through<T>(call: ToolCall, act: (delegation: Delegation) => Promise<T>): Promise<T | ToolOutcome> {
     const { tenantId, target } = call.site;
-    const { limits } = this.settings;
-    const peer = await retryThroughOutages(
-      () => this.queries.execute(new FindPeer(tenantId, target)),
-      this.lifecycle.closing,
-    );
-    if (!peer) return { result: emptyResult('refused', `The peer ${target} has been deleted`) };
+    const link = await this.links.named(tenantId, target);
+    if (!link) return { result: emptyResult('refused', `The peer ${target} has been deleted`) };
 
-    const link = new PeerLink(this.commands, this.queries, peer, limits);
     // One reading of the card serves the whole call.
     let client: PeerClient | undefined;
-    const connect = async () => (client ??= new PeerClient(link, await this.cards.interfaceOf(link), this.channels));
+    const connect = async () => (client ??= new PeerClient(link, await this.cards.cardOf(link), this.channels));
     const exchange = new Exchange(call, new Notebook(call, link), connect);
-    return act(new Delegation(call, exchange, link, limits));
+    return act(new Delegation(call, exchange, link, this.claims));
   }
 }

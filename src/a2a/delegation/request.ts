@@ -5,7 +5,7 @@ import type { CallRecord } from '../../substrate/sessions/model/calls.js';
 import { storeContent, type StoredPart } from '../../substrate/sessions/model/content.js';
 import type { CallSite } from '../../substrate/tools/model/tool.js';
 import { MAX_TIMEOUT_MS } from '../peer-registry/model/peer.dto.js';
-import { budgetMetadata } from '../wire/federation.js';
+import { delegationMetadata } from '../wire/federation.js';
 import { toWirePart } from '../wire/parts.js';
 import type { WireMessage } from '../wire/shapes.js';
 
@@ -17,6 +17,7 @@ export interface DelegationRequest {
   contextId?: string;
   skill?: string;
   timeoutMs?: number;
+  path: string[];
   /** The question that this message answers, if this session heard it. */
   question?: string;
 }
@@ -43,11 +44,16 @@ function derivedContext({ tenantId, callerId, agent }: CallSite, contextId: stri
   return namedUuid(Buffer.from(`${callerId}/${agent}/${contextId}`), tenantId);
 }
 
-export function prepareRequest(args: unknown, site: CallSite, earlier: CallRecord[]): DelegationRequest {
+export function prepareRequest(
+  args: unknown,
+  site: CallSite,
+  earlier: CallRecord[],
+  ownMark: string,
+): DelegationRequest {
   const parsed = ARGUMENTS.safeParse(args);
   if (!parsed.success) throw invalid(violationsOf(parsed.error));
   const { message: parts, taskId, contextId: chosen, skill, timeoutMs } = parsed.data;
-  const request = { messageId: site.idempotencyKey, parts, skill, timeoutMs };
+  const request = { messageId: site.idempotencyKey, parts, skill, timeoutMs, path: [...site.lineage, ownMark] };
   const results = earlier.flatMap(({ result }) => (result ? [result] : []));
 
   if (taskId !== undefined) {
@@ -61,10 +67,13 @@ export function prepareRequest(args: unknown, site: CallSite, earlier: CallRecor
 }
 
 export function messageFor(
-  { messageId, parts, taskId, contextId, skill }: DelegationRequest,
+  { messageId, parts, taskId, contextId, skill, path }: DelegationRequest,
   { allowance }: CallRecord,
 ): WireMessage {
-  const metadata = { ...(skill !== undefined && { skill }), ...(taskId === undefined && budgetMetadata(allowance)) };
+  const metadata = {
+    ...(skill !== undefined && { skill }),
+    ...(taskId === undefined && delegationMetadata(allowance, path)),
+  };
   return {
     messageId,
     role: 'ROLE_USER',

@@ -2,7 +2,6 @@ import type { CallStatus } from '../../sdk/index.js';
 import type { Redactor } from '../../substrate/credentials/model/redactor.js';
 import { joinText, type StoredPart, textOf } from '../../substrate/sessions/model/content.js';
 import type { StoredCallResult } from '../../substrate/sessions/model/events.js';
-import { claimedUsage } from '../wire/federation.js';
 import { type ClipLimits, Clipper } from './clip.js';
 import type { RemoteTask } from './remote-task.js';
 
@@ -50,7 +49,6 @@ export function resultOf(task: RemoteTask, ending: Ending, redactor: Redactor, l
   else if (status === 'input_required' || status === 'auth_required') result.prompt = saidText();
   else if (status !== 'completed') result.reason = saidText() || `The peer's task is ${status}`;
 
-  if (task.hasEnded) result.usage = claimedUsage(task.metadata);
   if (clipper.hasDropped) result.dropped = clipper.dropped;
   return result;
 }

@@ -39,7 +39,7 @@ const RELEASE = sql('UPDATE webhooks SET lease = NULL, due_at = now() WHERE id =
 const BACK_OFF = sql<{ state: string }>(`
   UPDATE webhooks SET lease = NULL, last_error = $3, attempts = attempts + 1, due_at = now() + make_interval(secs => $4),
     failing_since = coalesce(failing_since, now()),
-    state = CASE WHEN failing_since < now() - make_interval(secs => $5) THEN 'failed' ELSE state END
+    state = CASE WHEN $6 OR failing_since < now() - make_interval(secs => $5) THEN 'failed' ELSE state END
   WHERE id = $1 AND lease = $2 RETURNING state`);
 
 /** Brings webhooks up to date, each in order and by one replica at a time. */
@@ -97,8 +97,10 @@ export class Courier {
     let webhook: Webhook | undefined = claimed;
     let delivered = 0;
     for await (const delivery of this.deliveries.after(claimed)) {
-      const problem = delivery.payload === undefined ? undefined : await this.sender.send(webhook, delivery);
-      if (problem) return this.backOff(webhook, lease, problem);
+      const failure = delivery.payload === undefined ? undefined : await this.sender.send(webhook, delivery);
+      // Registered after the task's end, so it is owed no update, and nobody is there to want one.
+      const isHopeless = webhook.deliveredSeq === 0 && delivery.isLast && !failure?.wasHeard;
+      if (failure) return this.backOff(webhook, lease, failure.problem, isHopeless);
       // It also renews the lease, and finds out if the webhook has been deleted or given new secrets.
       [webhook] = await this.database.query(ADVANCE, [id, lease, delivery.seq, delivery.isLast ? 'done' : 'active']);
       if (!webhook || delivery.isLast) return;
@@ -108,9 +110,21 @@ export class Courier {
     this.restListener?.(claimed.sessionId);
   }
 
-  private async backOff({ id, attempts, sessionId }: Webhook, lease: string, problem: string): Promise<void> {
+  private async backOff(
+    { id, attempts, sessionId }: Webhook,
+    lease: string,
+    problem: string,
+    giveUp = false,
+  ): Promise<void> {
     const seconds = Math.min(2 ** Math.min(attempts, 20), MAX_BACKOFF_SECONDS) * (0.5 + Math.random() / 2);
-    const [row] = await this.database.query(BACK_OFF, [id, lease, problem, seconds, this.settings.webhookRetrySeconds]);
+    const [row] = await this.database.query(BACK_OFF, [
+      id,
+      lease,
+      problem,
+      seconds,
+      this.settings.webhookRetrySeconds,
+      giveUp,
+    ]);
     if (row?.state === 'failed') log.warn({ webhook: id, run: sessionId, problem }, 'gave up on a webhook');
   }
 }

@@ -1,11 +1,14 @@
 import { Injectable } from '@nestjs/common';
+import { QueryBus } from '@nestjs/cqrs';
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import { eventOf } from '../../substrate/journal/chain.js';
 import { Journal } from '../../substrate/journal/journal.js';
 import type { SessionEvent } from '../../substrate/sessions/model/events.js';
 import { evolve, fold, isTerminal, type Session } from '../../substrate/sessions/model/session.js';
+import { AddReceipt } from '../tasks/queries/add-receipt.js';
 import { schemaTask } from '../wire/legacy/schema-form.js';
+import type { WireFrame } from '../wire/shapes.js';
 import { framesAfter, taskOf } from '../wire/task-view.js';
 import type { Webhook } from './model/webhook.js';
 
@@ -28,14 +31,20 @@ export class Deliveries {
   /** A fold holds all of a journal for a moment. */
   private readonly folding = pLimit(4);
 
-  constructor(private readonly journal: Journal) {}
+  constructor(
+    private readonly journal: Journal,
+    private readonly queries: QueryBus,
+  ) {}
 
   async *after(webhook: Webhook): AsyncGenerator<Delivery> {
     const session = await this.resume(webhook);
     const isLegacy = webhook.version === '0.3';
-    const delivery = (payload?: object) => ({ seq: session.seq, payload, isLast: isTerminal(session) });
-    // A receiver of 0.3 expects the whole task, so it is sent one for each change of status and none for a chunk.
-    const whole = () => (isLegacy ? schemaTask(taskOf(session)) : { task: taskOf(session) });
+    const delivery = async (frame?: WireFrame): Promise<Delivery> => {
+      if (frame && webhook.receipts) await this.queries.execute(new AddReceipt(session, frame));
+      const payload = frame && isLegacy && 'task' in frame ? schemaTask(frame.task) : frame;
+      return { seq: session.seq, payload, isLast: isTerminal(session) };
+    };
+    const whole = () => ({ task: taskOf(session) });
     try {
       if (webhook.deliveredSeq === 0) yield delivery(whole());
       const frameOf = framesAfter(session);
@@ -46,8 +55,9 @@ export class Deliveries {
           const event = eventOf<SessionEvent>(link);
           evolve(session, event);
           const frame = frameOf(event);
-          const payload = frame && isLegacy ? ('statusUpdate' in frame ? whole() : undefined) : frame;
-          if (payload || link === links.at(-1)) yield delivery(payload);
+          // A receiver of 0.3 expects the whole task, so it is sent one for each change of status and none for a chunk.
+          const shown = frame && isLegacy ? ('statusUpdate' in frame ? whole() : undefined) : frame;
+          if (shown || link === links.at(-1)) yield delivery(shown);
         }
       }
     } finally {

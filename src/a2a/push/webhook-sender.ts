@@ -3,8 +3,8 @@ import { A2A_CONTENT_TYPE, A2A_VERSION_HEADER } from '@a2a-js/sdk';
 import { Injectable } from '@nestjs/common';
 import { SignJWT } from 'jose';
 import { Settings } from '../../platform/config/settings.js';
-import { Egress } from '../../platform/egress/egress.js';
 import { EgressError } from '../../platform/egress/egress-error.js';
+import { Egress } from '../../platform/egress/egress.js';
 import { Keyring } from '../../platform/keys/keyring.js';
 import type { Delivery } from './deliveries.js';
 import { bindingOf, type Webhook, type WebhookSecrets } from './model/webhook.js';
@@ -21,7 +21,10 @@ export class WebhookSender {
   ) {}
 
   /** One try. Resolves to what went wrong, if anything did. */
-  async send(webhook: Webhook, { seq, payload }: Delivery): Promise<string | undefined> {
+  async send(
+    webhook: Webhook,
+    { seq, payload }: Delivery,
+  ): Promise<{ problem: string; wasHeard: boolean } | undefined> {
     const { token, credentials: secret } = JSON.parse(
       this.keyring.unseal(bindingOf(webhook), webhook.sealed),
     ) as WebhookSecrets;
@@ -42,9 +45,9 @@ export class WebhookSender {
       const response = await this.egress.fetch(new URL(webhook.url), { method: 'POST', headers, body }, options);
       // Read only so that the connection can be used again. It is not kept: it may repeat the secrets.
       await response.arrayBuffer().catch(() => undefined);
-      return response.ok ? undefined : `HTTP ${response.status}`;
+      return response.ok ? undefined : { problem: `HTTP ${response.status}`, wasHeard: true };
     } catch (error) {
-      if (error instanceof EgressError) return error.message;
+      if (error instanceof EgressError) return { problem: error.message, wasHeard: error.code === 'timeout' };
       throw error;
     }
   }

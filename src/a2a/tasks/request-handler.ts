@@ -24,6 +24,7 @@ export interface A2aRequest {
   method: Method;
   dialect: Dialect;
   params: unknown;
+  wantsReceipts?: boolean;
 }
 
 /** In the request's dialect. A stream is given only once its first frame is in hand, so a refusal precedes any header. */
@@ -77,12 +78,16 @@ export class RequestHandler {
   }
 
   /** `response` must close however the exchange ends. */
-  async handle({ method, dialect, params }: A2aRequest, admission: Admission, response: Attended): Promise<Answer> {
+  async handle(
+    { method, dialect, params, wantsReceipts = false }: A2aRequest,
+    admission: Admission,
+    response: Attended,
+  ): Promise<Answer> {
     const { principal } = admission;
     const attendance = new Attendance(response, this.lifecycle.closing, () =>
       this.queries.execute(new ConfirmPrincipal(principal)),
     );
-    const call: TaskCall = { ...admission, version: dialect.version, attendance };
+    const call: TaskCall = { ...admission, version: dialect.version, wantsReceipts, attendance };
     try {
       const scope: Scope = WRITES.has(method) ? 'tasks:write' : 'tasks:read';
       if (!principal.scopes.includes(scope)) throw missingScope(scope);

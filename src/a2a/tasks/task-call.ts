@@ -5,6 +5,8 @@ import type { Version } from '../wire/version.js';
 /** One A2A request, whatever binding it came by. */
 export interface TaskCall extends Admission {
   version: Version;
+  /** The caller has activated our extension. */
+  wantsReceipts: boolean;
   /** Its signal aborts when a method must stop waiting: the caller has left, or may no longer see the answer. */
   attendance: { readonly signal: AbortSignal };
 }

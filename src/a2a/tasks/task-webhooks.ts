@@ -32,7 +32,7 @@ export class TaskWebhooks {
     const session = await this.sessionOf(taskId, call);
     const id = config.id ?? (call.version === '0.3' ? taskId : randomUUID());
     await this.queries.execute(new VetWebhook({ ...config, id }, '', session));
-    return this.commands.execute(new RegisterWebhook(session, { ...config, id }, call.version, session.seq));
+    return this.commands.execute(new RegisterWebhook(session, { ...config, id }, call, session.seq));
   }
 
   /** For a webhook inside a send: a bad one starts nothing, and a good one is stored before the send is answered. */
@@ -49,9 +49,7 @@ export class TaskWebhooks {
     await this.queries.execute(new VetWebhook({ ...config, id: idFor(taskId) }, INLINE, answered));
     const session = await send();
     const fromSeq = answered ? Math.min(answered.seq + 1, session.seq) : 1;
-    await this.commands.execute(
-      new RegisterWebhook(session, { ...config, id: idFor(session.id) }, call.version, fromSeq),
-    );
+    await this.commands.execute(new RegisterWebhook(session, { ...config, id: idFor(session.id) }, call, fromSeq));
     return session;
   }
 

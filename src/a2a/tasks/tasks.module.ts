@@ -4,12 +4,13 @@ import { GrpcListener } from './bindings/grpc-listener.js';
 import { HttpExchanges } from './bindings/http-exchanges.js';
 import { JsonRpcController } from './bindings/json-rpc.controller.js';
 import { RestController } from './bindings/rest.controller.js';
+import { AddReceiptHandler } from './queries/add-receipt.js';
 import { RequestHandler } from './request-handler.js';
 import { TaskWebhooks } from './task-webhooks.js';
 import { Tasks } from './tasks.js';
 
 @Module({
   controllers: [JsonRpcController, RestController],
-  providers: [HttpExchanges, GrpcExchanges, GrpcListener, RequestHandler, Tasks, TaskWebhooks],
+  providers: [HttpExchanges, GrpcExchanges, GrpcListener, RequestHandler, Tasks, TaskWebhooks, AddReceiptHandler],
 })
 export class TasksModule {}

@@ -17,6 +17,7 @@ import type { Params } from '../wire/requests.js';
 import type { WireFrame, WireMessage, WireTask, WireTaskPage } from '../wire/shapes.js';
 import { sessionStatesOf } from '../wire/states.js';
 import { framesAfter, replyOf, taskOf } from '../wire/task-view.js';
+import { AddReceipt } from './queries/add-receipt.js';
 import { scopeOf, type TaskCall } from './task-call.js';
 import { TaskWebhooks } from './task-webhooks.js';
 
@@ -43,7 +44,7 @@ export class Tasks {
       await this.awaitRest(session, call, isImpatient ? Date.now() + LEGACY_PATIENCE_MS : Infinity);
     }
     const message = returnImmediately ? undefined : replyOf(session);
-    return message ? { message } : { task: taskOf(session, historyLength) };
+    return this.receipted(message ? { message } : { task: taskOf(session, historyLength) }, session, call);
   }
 
   async *sendStreaming(params: Params<'SendStreamingMessage'>, call: TaskCall): AsyncGenerator<WireFrame> {
@@ -57,7 +58,7 @@ export class Tasks {
   }
 
   async get({ id, historyLength }: Params<'GetTask'>, call: TaskCall): Promise<WireTask> {
-    return taskOf(await this.queries.execute(new GetSession({ ...scopeOf(call), id })), historyLength);
+    return this.show(await this.queries.execute(new GetSession({ ...scopeOf(call), id })), call, historyLength);
   }
 
   async list(params: Params<'ListTasks'>, call: TaskCall): Promise<WireTaskPage> {
@@ -68,7 +69,9 @@ export class Tasks {
     const page = await this.queries.execute(
       new ListSessions(filter, { size: pageSize, after, withArtifacts: includeArtifacts }),
     );
-    const tasks = page.sessions.map((session) => taskOf(session, params.historyLength));
+    // A receipt covers the artifacts, so it comes only with them.
+    const shown = { wantsReceipts: call.wantsReceipts && includeArtifacts };
+    const tasks = await Promise.all(page.sessions.map((session) => this.show(session, shown, params.historyLength)));
     return {
       tasks: includeArtifacts ? tasks.map((task) => ({ ...task, artifacts: task.artifacts ?? [] })) : tasks,
       nextPageToken: page.nextCursor ?? '',
@@ -79,10 +82,30 @@ export class Tasks {
 
   async cancel({ id }: Params<'CancelTask'>, call: TaskCall): Promise<WireTask> {
     try {
-      return taskOf(await this.commands.execute(new CancelSession({ ...scopeOf(call), id }, actorOf(call.principal))));
+      return await this.show(
+        await this.commands.execute(new CancelSession({ ...scopeOf(call), id }, actorOf(call.principal))),
+        call,
+      );
     } catch (error) {
       throw error instanceof Refusal && error.code === 'conflict' ? new TaskNotCancelableError(error.message) : error;
     }
+  }
+
+  private async show(
+    session: Session,
+    call: Pick<TaskCall, 'wantsReceipts'>,
+    historyLength?: number,
+  ): Promise<WireTask> {
+    return (await this.receipted({ task: taskOf(session, historyLength) }, session, call)).task;
+  }
+
+  private async receipted<Frame extends WireFrame>(
+    frame: Frame,
+    session: Session,
+    call: Pick<TaskCall, 'wantsReceipts'>,
+  ): Promise<Frame> {
+    if (call.wantsReceipts) await this.queries.execute(new AddReceipt(session, frame));
+    return frame;
   }
 
   private async awaitRest(session: Session, call: TaskCall, deadline: number): Promise<void> {
@@ -109,13 +132,13 @@ export class Tasks {
 
   private submit(message: Params<'SendMessage'>['message'], call: TaskCall, awaitsEnd: boolean): Promise<Session> {
     const { messageId: id, contextId, taskId, parts, extensions, referenceTaskIds: references } = message;
-    const { budget, rest: metadata } = splitMetadata(message.metadata);
+    const { budget, lineage, rest: metadata } = splitMetadata(message.metadata);
     const goal: Message = { id, parts, metadata, extensions, references };
     const { principal, agent } = call;
     const caller = actorOf(principal);
     return taskId === undefined
       ? this.commands.execute(
-          new StartSession({ tenant: principal.tenant, agent, caller, goal, contextId, budget, awaitsEnd }),
+          new StartSession({ tenant: principal.tenant, agent, caller, goal, contextId, budget, lineage, awaitsEnd }),
         )
       : this.commands.execute(
           new AnswerSession({ ...scopeOf(call), id: taskId }, { by: caller, message: goal, contextId }),
@@ -129,12 +152,12 @@ export class Tasks {
     isDone: (session: Session) => boolean,
     historyLength?: number,
   ) {
-    yield { task: taskOf(session, historyLength) };
+    yield { task: await this.show(session, call, historyLength) };
     if (isDone(session)) return;
     const frameOf = framesAfter(session);
     for await (const event of await this.queries.execute(new FollowSession(session, call.attendance.signal))) {
       const frame = frameOf(event);
-      if (frame) yield frame;
+      if (frame) yield isTerminal(session) ? await this.receipted(frame, session, call) : frame;
       if (isDone(session)) return;
     }
   }

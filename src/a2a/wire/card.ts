@@ -1,6 +1,7 @@
 import type { JsonObject } from '../../sdk/index.js';
 import type { PublishedAgent } from '../../substrate/agents/model/published-agent.js';
 import { SCOPES } from '../../substrate/identity/model/principal.js';
+import { cardExtensions } from './extensions.js';
 
 const TASK_SCOPES = { 'tasks:write': SCOPES['tasks:write'], 'tasks:read': SCOPES['tasks:read'] };
 
@@ -44,7 +45,12 @@ export function cardOf({ name, version, spec }: PublishedAgent, setting: CardSet
     description: spec.description,
     version: String(version),
     supportedInterfaces: interfacesOf(name, setting),
-    capabilities: { streaming: true, pushNotifications: true, extendedAgentCard: true },
+    capabilities: {
+      streaming: true,
+      pushNotifications: true,
+      extendedAgentCard: true,
+      extensions: cardExtensions(publicUrl),
+    },
     securitySchemes: {
       oauth: {
         oauth2SecurityScheme: {

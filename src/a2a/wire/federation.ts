@@ -5,15 +5,16 @@ import type { JsonObject } from '../../sdk/index.js';
 import {
   addUsage,
   type Allowance,
+  budgetView,
   isNoUsage,
   isUnlimited,
   MAX_TOKENS,
   toAllowance,
-  toBudget,
   toNano,
   toUsd,
   type Usage,
 } from '../../substrate/sessions/model/budget.js';
+import { openCalls } from '../../substrate/sessions/model/schedule.js';
 import { isTerminal, type Session } from '../../substrate/sessions/model/session.js';
 
 const error = 'must be a number, zero or more';
@@ -24,38 +25,78 @@ const BUDGET = z.object(
   { error: 'must be an object' },
 );
 
-/** Splits a caller's message metadata into its budget and what the agent sees. */
-export function splitMetadata(metadata: JsonObject | undefined): { budget?: Allowance; rest?: JsonObject } {
-  if (!isRecord(metadata?.swarmkit) || metadata.swarmkit.budget === undefined) return { rest: metadata };
-  const {
-    swarmkit: { budget, ...otherKeys },
-    ...rest
-  } = metadata as { swarmkit: JsonObject };
-  const parsed = BUDGET.safeParse(budget ?? {});
+const MAX_MARK_LENGTH = 128;
+/** More than any depth limit allows. The rest of a longer path is not looked at. */
+const MAX_MARKS = 65;
+
+const PATH = z.preprocess(
+  (path) => (Array.isArray(path) ? (path.slice(0, MAX_MARKS) as unknown) : path),
+  z.array(
+    z.string('must be a string').max(MAX_MARK_LENGTH, `is longer than ${MAX_MARK_LENGTH} characters`),
+    'must be a list',
+  ),
+);
+
+/** Takes `owner.key` out of a message's metadata, and the owner too if nothing else is in it. */
+function takeOut<Value>(
+  metadata: JsonObject | undefined,
+  owner: string,
+  key: string,
+  schema: z.ZodType<Value>,
+): { value?: Value; rest?: JsonObject } {
+  const { [owner]: owned, ...rest } = metadata ?? {};
+  if (!isRecord(owned) || owned[key] === undefined) return { rest: metadata };
+  const { [key]: given, ...others } = owned;
+  const parsed = schema.nullable().safeParse(given);
   if (!parsed.success) {
-    const at = (field: string) => ['message.metadata.swarmkit.budget', field].filter(Boolean).join('.');
+    const at = (field: string) => `message.metadata.${owner}.${key}${/^\w/.test(field) ? '.' : ''}${field}`;
     throw invalid(violationsOf(parsed.error).map(({ field, message }) => ({ field: at(field), message })));
   }
   return {
-    budget: toAllowance({
-      maxCostUsd: parsed.data.max_cost_usd ?? undefined,
-      maxTurns: parsed.data.max_turns ?? undefined,
-      maxWallClockMinutes: parsed.data.max_wall_clock_minutes ?? undefined,
-    }),
-    rest: Object.keys(otherKeys).length > 0 ? { ...rest, swarmkit: otherKeys } : rest,
+    value: parsed.data ?? undefined,
+    rest: Object.keys(others).length > 0 ? { ...rest, [owner]: others } : rest,
   };
 }
 
-/** For a message to a peer. */
-export function budgetMetadata(allowance: Allowance | undefined): JsonObject {
-  if (!allowance || isUnlimited(allowance)) return {};
-  const { maxCostUsd, maxTurns, maxWallClockMinutes } = toBudget(allowance);
-  const budget = { max_cost_usd: maxCostUsd, max_turns: maxTurns, max_wall_clock_minutes: maxWallClockMinutes };
-  return { swarmkit: { budget: budget as JsonObject } };
+/** Splits a caller's message metadata into its budget, its lineage and what the agent sees. */
+export function splitMetadata(metadata: JsonObject | undefined): {
+  budget?: Allowance;
+  lineage?: string[];
+  rest?: JsonObject;
+} {
+  const { value: budget, rest: withPath } = takeOut(metadata, 'swarmkit', 'budget', BUDGET);
+  const { value: lineage, rest } = takeOut(withPath, 'legation', 'path', PATH);
+  return {
+    budget:
+      budget &&
+      toAllowance({
+        maxCostUsd: budget.max_cost_usd ?? undefined,
+        maxTurns: budget.max_turns ?? undefined,
+        maxWallClockMinutes: budget.max_wall_clock_minutes ?? undefined,
+      }),
+    lineage,
+    rest,
+  };
 }
 
-function wireUsage({ inputTokens, outputTokens, costNano }: Usage): JsonObject {
+/** For a message that opens a task at a peer. */
+export function delegationMetadata(allowance: Allowance | undefined, path: string[]): JsonObject {
+  return {
+    ...(allowance && !isUnlimited(allowance) && { swarmkit: { budget: budgetView(allowance) } }),
+    legation: { path },
+  } as JsonObject;
+}
+
+export type WireUsage = Record<'input_tokens' | 'output_tokens' | 'cost_usd', number>;
+
+export function wireUsage({ inputTokens, outputTokens, costNano }: Usage): WireUsage {
   return { input_tokens: inputTokens, output_tokens: outputTokens, cost_usd: toUsd(costNano) };
+}
+
+/** A huge amount is capped. */
+export function usageOf({ input_tokens, output_tokens, cost_usd }: WireUsage): Usage {
+  const tokens = (count: number) => Math.min(Math.round(count), MAX_TOKENS);
+  return { inputTokens: tokens(input_tokens), outputTokens: tokens(output_tokens), costNano: toNano(cost_usd) };
 }
 
 /** What a terminal task says of its run. `swarmkit.usage` includes what was delegated, so a budget holds across hops. */
@@ -64,30 +105,16 @@ export function runMetadata(session: Session): JsonObject | undefined {
   const { id, metered, reported, outcome } = session;
   const total = addUsage(metered, reported);
   return {
-    swarmkit: { run_id: id, ...(!isNoUsage(total) && { usage: wireUsage(total) }) },
+    swarmkit: {
+      run_id: id,
+      ...(!isNoUsage(total) && { usage: wireUsage(total) }),
+      observability: { events: true, audit: true },
+    },
     legation: {
       usage: { metered: wireUsage(metered), reported: wireUsage(reported) },
       ...(outcome?.reason !== undefined && { reason: outcome.reason }),
       ...(outcome?.partial && { partial: true }),
+      ...(openCalls(session).length > 0 && { unsettled: true }),
     },
   };
-}
-
-const claimed = z.number().min(0).default(0);
-
-const CLAIM = z.object({
-  swarmkit: z.object({ usage: z.object({ input_tokens: claimed, output_tokens: claimed, cost_usd: claimed }) }),
-});
-
-/** What a peer's task says it spent. A claim that is negative or not a number is no claim; a huge one is capped. */
-export function claimedUsage(metadata: unknown): Usage | undefined {
-  const usage = CLAIM.safeParse(metadata).data?.swarmkit.usage;
-  const tokens = (count: number) => Math.min(Math.round(count), MAX_TOKENS);
-  return (
-    usage && {
-      inputTokens: tokens(usage.input_tokens),
-      outputTokens: tokens(usage.output_tokens),
-      costNano: toNano(usage.cost_usd),
-    }
-  );
 }

@@ -30,6 +30,7 @@ const LIMITS = {
   tenantStreams: ['LEGATION_MAX_TENANT_STREAMS', whole(5000)],
   replicaStreams: ['LEGATION_MAX_REPLICA_STREAMS', whole(10_000)],
   slowReaderSeconds: ['LEGATION_SLOW_READER_SECONDS', whole(30, { max: HOUR_SECONDS })],
+  delegationDepth: ['LEGATION_MAX_DELEGATION_DEPTH', whole(5, { min: 0, max: 64 })],
   taskWebhooks: ['LEGATION_MAX_TASK_WEBHOOKS', whole(10)],
   dedupeSeconds: ['LEGATION_DEDUPE_SECONDS', whole(24 * HOUR_SECONDS)],
   replyBytes: ['LEGATION_MAX_REPLY_BYTES', whole(16 * MIB, { max: 256 * MIB })],

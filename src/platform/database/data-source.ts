@@ -4,6 +4,7 @@ import { log } from '../telemetry/log.js';
 import { InitialSchema1798000000000 } from './migrations/1798000000000-initial-schema.js';
 import { JobQueues1798000001000 } from './migrations/1798000001000-job-queues.js';
 import { Webhooks1798000002000 } from './migrations/1798000002000-webhooks.js';
+import { RecordAndUsage1798000003000 } from './migrations/1798000003000-record-and-usage.js';
 
 export interface Connection {
   url: string | undefined;
@@ -31,7 +32,12 @@ export function dataSourceOptions({ url, poolSize, embedded, queryTimeoutMs }: C
     // The embedded database has one connection, and work queues for it.
     connectTimeoutMS: embedded ? 0 : 5000,
     installExtensions: false,
-    migrations: [InitialSchema1798000000000, JobQueues1798000001000, Webhooks1798000002000],
+    migrations: [
+      InitialSchema1798000000000,
+      JobQueues1798000001000,
+      Webhooks1798000002000,
+      RecordAndUsage1798000003000,
+    ],
     poolErrorHandler: (error: unknown) => log.debug({ err: error }, 'an idle database connection was lost'),
     extra: {
       keepAlive: true,

@@ -26,6 +26,7 @@ const ES256 = {
 const PURPOSES = {
   journal: SYMMETRIC,
   sealing: SYMMETRIC,
+  lineage: SYMMETRIC,
   'client-secrets': SYMMETRIC,
   tokens: ES256,
   signatures: ES256,

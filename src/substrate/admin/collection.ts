@@ -30,7 +30,7 @@ export abstract class PutRow<Row extends TenantRow, Body> extends Command<Saved<
   }
 }
 
-const READ_ONLY = ['id', 'managedBy', 'createdAt', 'updatedAt', 'boundHosts', 'version', 'moduleDigest'];
+const READ_ONLY = ['id', 'managedBy', 'createdAt', 'updatedAt', 'boundHosts', 'version', 'moduleDigest', 'lastProbe'];
 
 /** Lets what was read be written back. */
 export function withoutReadOnly(body: object): object {

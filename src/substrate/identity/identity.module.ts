@@ -13,6 +13,7 @@ import { OAuthController } from './oauth.controller.js';
 import { AuthenticateHandler } from './queries/authenticate.js';
 import { ConfirmPrincipalHandler } from './queries/confirm-principal.js';
 import { FindTenantHandler } from './queries/find-tenant.js';
+import { GetSpendCapsHandler } from './queries/get-spend-caps.js';
 
 @Module({
   imports: [PassportModule, TypeOrmModule.forFeature([Tenant, Client])],
@@ -23,6 +24,7 @@ import { FindTenantHandler } from './queries/find-tenant.js';
     AuthenticateHandler,
     ConfirmPrincipalHandler,
     FindTenantHandler,
+    GetSpendCapsHandler,
     PutTenantHandler,
     DeleteTenantHandler,
     PutClientHandler,

@@ -1,5 +1,6 @@
 import { type Queryable, sql } from '../../platform/database/database.js';
 import type { Link, Recorded, Stream } from './chain.js';
+import { enterUsage, type UsageEntry } from './usage-ledger.js';
 
 export const JOURNAL_CHANNEL = 'legation_journal';
 
@@ -26,13 +27,15 @@ export interface Append {
   row: SessionRow;
   links: Link[];
   events: Recorded[];
+  usage: UsageEntry[];
 }
 
 const INSERT_LINKS = `
-  INSERT INTO journal (stream_id, tenant_id, seq, at, type, version, payload, key_id, hash)
-  SELECT stream_id, tenant_id, seq, to_timestamp(at / 1000), type, version, payload, key_id, decode(hash, 'base64')
-  FROM unnest($1::uuid[], $2::uuid[], $3::int[], $4::float8[], $5::text[], $6::int[], $7::text[], $8::text[], $9::text[])
-    AS link (stream_id, tenant_id, seq, at, type, version, payload, key_id, hash)`;
+  INSERT INTO journal (stream_id, tenant_id, seq, at, type, version, payload, key_id, hash, caller_id, era)
+  SELECT stream_id, tenant_id, seq, to_timestamp(at / 1000), type, version, payload, key_id, decode(hash, 'base64'),
+    caller_id, (SELECT current_journal_era())
+  FROM unnest($1::uuid[], $2::uuid[], $3::int[], $4::float8[], $5::text[], $6::int[], $7::text[], $8::text[], $9::text[], $10::uuid[])
+    AS link (stream_id, tenant_id, seq, at, type, version, payload, key_id, hash, caller_id)`;
 
 const APPEND_TO_STREAM = sql(INSERT_LINKS);
 
@@ -42,7 +45,7 @@ const APPEND_TO_STREAM = sql(INSERT_LINKS);
  */
 const APPEND_TO_SESSIONS = sql<{ written: string[] }>(`
   WITH head AS (
-    SELECT * FROM json_to_recordset($10) AS (
+    SELECT * FROM json_to_recordset($13) AS (
       id uuid, tenant_id uuid, expected_seq int, expected_epoch int, caller_id uuid, agent text, context_id text,
       state text, state_at timestamptz, due_at timestamptz, seq int, epoch int, bytes int, crashes int, owner uuid,
       dedupe_key text)
@@ -64,12 +67,12 @@ const APPEND_TO_SESSIONS = sql<{ written: string[] }>(`
     SELECT id FROM opened UNION ALL SELECT id FROM advanced
   ), linked AS (
     ${INSERT_LINKS} WHERE stream_id IN (SELECT id FROM written)
-  )
+  ), ${enterUsage('$14', '$12::text::uuid')}
   SELECT ARRAY(SELECT id::text FROM written) AS written,
     (SELECT pg_notify('${JOURNAL_CHANNEL}', $12 || ' ' || string_agg(id::text, ' ')) FROM advanced HAVING count(*) > 0)`);
 
-function columnsOf(appends: Pick<Append, 'stream' | 'links'>[]): unknown[][] {
-  const rows = appends.flatMap(({ stream, links }) => links.map((link) => ({ stream, link })));
+function columnsOf(appends: { stream: Stream; links: Link[]; row?: SessionRow }[]): unknown[][] {
+  const rows = appends.flatMap(({ stream, links, row }) => links.map((link) => ({ stream, link, row })));
   return [
     rows.map(({ stream }) => stream.id),
     rows.map(({ stream }) => stream.tenantId),
@@ -80,6 +83,7 @@ function columnsOf(appends: Pick<Append, 'stream' | 'links'>[]): unknown[][] {
     rows.map(({ link }) => link.payload),
     rows.map(({ link }) => link.keyId),
     rows.map(({ link }) => link.hash.toString('base64')),
+    rows.map(({ row }) => row?.caller_id),
   ];
 }
 
@@ -93,7 +97,10 @@ export async function appendToSessions(database: Queryable, writerId: string, ap
     ...row,
   }));
   const existing = heads.filter((head) => head.expected_seq > 0).map((head) => head.id);
-  const values = [...columnsOf(appends), JSON.stringify(heads), existing, writerId];
+  const entries = appends.flatMap(({ stream, row: { caller_id, agent }, usage }) =>
+    usage.map((entry) => ({ id: stream.id, tenant_id: stream.tenantId, caller_id, agent, ...entry })),
+  );
+  const values = [...columnsOf(appends), existing, writerId, JSON.stringify(heads), JSON.stringify(entries)];
   const [result] = await database.query(APPEND_TO_SESSIONS, values);
   return new Set(result?.written);
 }

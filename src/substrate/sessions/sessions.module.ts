@@ -18,6 +18,7 @@ import { FollowSessionHandler } from './queries/follow-session.js';
 import { GetSessionHandler } from './queries/get-session.js';
 import { ListSessionsHandler } from './queries/list-sessions.js';
 import { ReadHistoryHandler } from './queries/read-history.js';
+import { ReadRunHandler } from './queries/read-run.js';
 import { VerifyJournalHandler } from './queries/verify-journal.js';
 import { SessionStore } from './store/session-store.js';
 
@@ -40,6 +41,7 @@ import { SessionStore } from './store/session-store.js';
     GetSessionHandler,
     ListSessionsHandler,
     ReadHistoryHandler,
+    ReadRunHandler,
     VerifyJournalHandler,
     SessionStore,
   ],

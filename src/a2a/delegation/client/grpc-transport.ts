@@ -1,4 +1,3 @@
-import { A2A_VERSION_HEADER } from '@a2a-js/sdk';
 import { LegacyA2AService } from '@a2a-js/sdk/compat/v0_3/server/grpc';
 import { A2A_ERROR_CODE } from '@a2a-js/sdk/errors';
 import { fromGrpcError } from '@a2a-js/sdk/errors/grpc';
@@ -16,12 +15,11 @@ import { onAbort, unlessAborted } from '../../../platform/time.js';
 import type { Authorisation } from '../../../substrate/credentials/queries/authorise.js';
 import { ProtoForm, untyped } from '../../wire/legacy/proto-form.js';
 import { grpcNameOf, isStreaming } from '../../wire/methods.js';
-import type { PeerInterface } from '../../wire/peer-card.js';
 import { invalidResponse, PeerFailure } from '../../wire/peer-failure.js';
 import { CODECS, toTyped } from '../../wire/typed-form.js';
 import { codeOfReason, protocolFailure } from './failures.js';
 import type { PeerLink } from './peer-link.js';
-import type { Bounds, PeerRequest, Transport } from './transport.js';
+import type { Bounds, Endpoint, PeerRequest, Transport } from './transport.js';
 
 /** A stream is followed by reading the task once it has ended, so it need not last longer than this. */
 const MAX_CALL_MS = 24 * 60 * 60_000;
@@ -71,7 +69,7 @@ function legacyRequest({ params }: PeerRequest): object {
   };
 }
 
-export function grpcTransport(link: PeerLink, endpoint: PeerInterface, channels: GrpcChannels): Transport {
+export function grpcTransport(link: PeerLink, endpoint: Endpoint, channels: GrpcChannels): Transport {
   const isLegacy = endpoint.version === '0.3';
   const service: ServiceDefinition = isLegacy ? LegacyA2AService : A2AService;
   const tooLarge = () =>
@@ -98,8 +96,7 @@ export function grpcTransport(link: PeerLink, endpoint: PeerInterface, channels:
     if (!definition) throw protocolFailure(A2A_ERROR_CODE.METHOD_NOT_FOUND, method);
     const client = await unlessAborted(channels.clientFor(endpoint.url, link.peer.author), signal);
     const metadata = new Metadata();
-    for (const [name, value] of Object.entries({ ...headers, [A2A_VERSION_HEADER]: endpoint.version }))
-      metadata.set(name, value);
+    for (const [name, value] of Object.entries({ ...endpoint.headers, ...headers })) metadata.set(name, value);
     const typed = isLegacy
       ? legacyRequest(request)
       : toTyped(CODECS[method].request, { tenant: endpoint.tenant, ...params });

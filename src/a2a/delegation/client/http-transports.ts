@@ -1,14 +1,12 @@
-import { A2A_VERSION_HEADER } from '@a2a-js/sdk';
 import { A2A_ERROR_CODE } from '@a2a-js/sdk/errors';
 import { isRecord } from '../../../platform/json.js';
 import { ProtoForm } from '../../wire/legacy/proto-form.js';
 import { schemaMessage } from '../../wire/legacy/schema-form.js';
 import { isStreaming, METHODS, restRouteOf } from '../../wire/methods.js';
-import type { PeerInterface } from '../../wire/peer-card.js';
 import { invalidResponse, PeerFailure } from '../../wire/peer-failure.js';
 import { codeOfReason, httpFailure, protocolFailure } from './failures.js';
 import type { PeerLink } from './peer-link.js';
-import type { Bounds, PeerRequest, Transport } from './transport.js';
+import type { Bounds, Endpoint, PeerRequest, Transport } from './transport.js';
 
 interface HttpRequest {
   url: URL;
@@ -36,14 +34,14 @@ function failureIn(document: unknown): PeerFailure | undefined {
 
 async function* exchange(
   link: PeerLink,
-  { version }: PeerInterface,
+  endpoint: Endpoint,
   { method }: PeerRequest,
   http: HttpRequest,
   { signal, timeoutMs }: Bounds,
 ) {
   const headers = {
     accept: isStreaming(method) ? 'text/event-stream' : 'application/json',
-    [A2A_VERSION_HEADER]: version,
+    ...endpoint.headers,
     ...(http.body !== undefined && { 'content-type': 'application/json' }),
   };
   const response = await link.fetch(
@@ -69,7 +67,7 @@ async function* exchange(
   }
 }
 
-export function jsonRpcTransport(link: PeerLink, endpoint: PeerInterface): Transport {
+export function jsonRpcTransport(link: PeerLink, endpoint: Endpoint): Transport {
   const inVersion = ({ method, params }: PeerRequest) => {
     if (endpoint.version === '1.0') return { method, params: { tenant: endpoint.tenant, ...params } };
     const legacy =
@@ -87,7 +85,7 @@ export function jsonRpcTransport(link: PeerLink, endpoint: PeerInterface): Trans
   };
 }
 
-export function restTransport(link: PeerLink, endpoint: PeerInterface): Transport {
+export function restTransport(link: PeerLink, endpoint: Endpoint): Transport {
   const isLegacy = endpoint.version === '0.3';
   const bodyOf = ({ params }: PeerRequest) => {
     if (!('message' in params)) return {};
@@ -99,11 +97,11 @@ export function restTransport(link: PeerLink, endpoint: PeerInterface): Transpor
     const { method, params } = request;
     const { verb, path } = restRouteOf(method, isLegacy);
     const url = new URL(endpoint.url);
-    const prefix = endpoint.tenant && !isLegacy ? `/${segment(endpoint.tenant)}` : '';
+    const prefix = endpoint.tenant && !isLegacy ? `/${pathSegment(endpoint.tenant)}` : '';
     url.pathname =
       url.pathname.replace(/\/+$/, '') +
       prefix +
-      path.replace('{id}', () => ('id' in params ? segment(params.id) : ''));
+      path.replace('{id}', () => ('id' in params ? pathSegment(params.id) : ''));
     if ('contextId' in params && params.contextId) url.searchParams.set('contextId', params.contextId);
     return exchange(
       link,
@@ -116,7 +114,7 @@ export function restTransport(link: PeerLink, endpoint: PeerInterface): Transpor
 }
 
 /** The peer chose it, so it must stay one segment of the path. */
-function segment(text: string): string {
+export function pathSegment(text: string): string {
   if (text === '.' || text === '..') throw invalidResponse(`${JSON.stringify(text)} cannot be an id`);
   return encodeURIComponent(text.toWellFormed());
 }

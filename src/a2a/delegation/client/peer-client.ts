@@ -1,9 +1,11 @@
+import { A2A_VERSION_HEADER } from '@a2a-js/sdk';
 import type { GrpcChannels } from '../../../platform/egress/grpc-channels.js';
-import type { PeerInterface } from '../../wire/peer-card.js';
+import { EXTENSIONS_HEADER, LEGATION_EXTENSION } from '../../wire/extensions.js';
 import { invalidResponse } from '../../wire/peer-failure.js';
 import { findTaskWith, type PeerFrame, readFrame } from '../../wire/peer-replies.js';
 import { grpcTransport } from './grpc-transport.js';
 import { jsonRpcTransport, restTransport } from './http-transports.js';
+import type { KnownCard } from './peer-cards.js';
 import type { PeerLink } from './peer-link.js';
 import type { Bounds, PeerRequest, Transport } from './transport.js';
 
@@ -17,16 +19,21 @@ export class PeerClient {
 
   constructor(
     private readonly link: PeerLink,
-    private readonly endpoint: PeerInterface,
+    readonly card: KnownCard,
     channels: GrpcChannels,
   ) {
+    const { endpoint, federation } = card;
     this.streaming = endpoint.streaming;
-    this.transport = TRANSPORTS[endpoint.binding](link, endpoint, channels);
+    const headers = {
+      [A2A_VERSION_HEADER]: endpoint.version,
+      ...(federation.legation && { [EXTENSIONS_HEADER[endpoint.version]]: LEGATION_EXTENSION }),
+    };
+    this.transport = TRANSPORTS[endpoint.binding](link, { ...endpoint, headers }, channels);
   }
 
   /** Yields the frames of a stream, or the one reply of any other method. */
   async *call(request: PeerRequest, bounds: Bounds): AsyncGenerator<PeerFrame> {
-    const { version, binding } = this.endpoint;
+    const { version, binding } = this.card.endpoint;
     for await (const result of this.transport(request, bounds)) {
       const frame = readFrame(result, version === '0.3' && binding !== 'JSONRPC' ? 'proto' : 'schema');
       if (this.link.redactor.isIn(`${frame.taskId ?? ''} ${frame.contextId ?? ''}`))
@@ -40,7 +47,7 @@ export class PeerClient {
     { contextId, messageId }: { contextId?: string; messageId: string },
     bounds: Bounds,
   ): Promise<string | undefined> {
-    if (this.endpoint.version === '0.3') return undefined;
+    if (this.card.endpoint.version === '0.3') return undefined;
     for await (const page of this.transport({ method: 'ListTasks', params: { contextId } }, bounds)) {
       const id = findTaskWith(page, messageId);
       return id && !this.link.redactor.isIn(id) ? id : undefined;

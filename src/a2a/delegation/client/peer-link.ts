@@ -3,16 +3,19 @@ import { EventSourceParserStream } from 'eventsource-parser/stream';
 import { citeLimit, type Limits } from '../../../platform/config/settings.js';
 import { nestsDeeperThan } from '../../../platform/json.js';
 import {
-  FetchWithCredential,
   type FetchOptions,
+  FetchWithCredential,
 } from '../../../substrate/credentials/commands/fetch-with-credential.js';
 import { Redactor } from '../../../substrate/credentials/model/redactor.js';
 import { type Authorisation, Authorise } from '../../../substrate/credentials/queries/authorise.js';
 import type { Peer } from '../../peer-registry/model/peer.entity.js';
 import { invalidResponse } from '../../wire/peer-failure.js';
+import { clipText } from '../clip.js';
+import { httpFailure } from './failures.js';
 
 /** A reply wraps what it repeats of a request in a few more levels. */
 const ENVELOPE_DEPTH = 8;
+const MAX_SHOWN_BYTES = 512;
 
 /** The way to one peer, with its credential. All that it reads is bounded. */
 export class PeerLink {
@@ -22,7 +25,7 @@ export class PeerLink {
   constructor(
     private readonly commands: CommandBus,
     private readonly queries: QueryBus,
-    readonly peer: Peer,
+    readonly peer: Omit<Peer, 'name' | 'managedBy' | 'createdAt' | 'lastProbe'>,
     readonly limits: Limits,
   ) {}
 
@@ -42,6 +45,16 @@ export class PeerLink {
     this.learn(authorisation.secrets);
     return authorisation;
   }
+
+  /** `what` names the request, for the failure. */
+  async json(response: Response, what: string): Promise<unknown> {
+    if (response.ok) return this.parse(await response.text());
+    await response.body?.cancel();
+    throw httpFailure(response.status, what, 'unreachable');
+  }
+
+  /** A peer's text, fit to keep. */
+  readonly shown = (text: string): string => clipText(this.redactor.text(text), MAX_SHOWN_BYTES);
 
   parse(text: string): unknown {
     if (nestsDeeperThan(text, this.limits.jsonDepth + ENVELOPE_DEPTH)) {

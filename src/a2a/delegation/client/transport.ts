@@ -1,3 +1,4 @@
+import type { PeerInterface } from '../../wire/peer-card.js';
 import type { WireMessage } from '../../wire/shapes.js';
 
 /** What we ask of peers, in the JSON form of 1.0. */
@@ -8,6 +9,9 @@ export type PeerRequest =
     }
   | { method: 'GetTask' | 'SubscribeToTask' | 'CancelTask'; params: { id: string } }
   | { method: 'ListTasks'; params: { contextId?: string } };
+
+/** With the service parameters that every request carries. */
+export type Endpoint = PeerInterface & { headers: Record<string, string> };
 
 export interface Bounds {
   signal: AbortSignal;

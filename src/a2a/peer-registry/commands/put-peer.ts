@@ -3,13 +3,20 @@ import { Egress } from '../../../platform/egress/egress.js';
 import { type Collection, findRow, PutRow } from '../../../substrate/admin/collection.js';
 import { vetTenantUrls } from '../../../substrate/admin/vet-urls.js';
 import { BindCredential } from '../../../substrate/credentials/commands/bind-credential.js';
-import { PeerDto } from '../model/peer.dto.js';
+import { PeerDto, PeerShownDto } from '../model/peer.dto.js';
 import { Peer } from '../model/peer.entity.js';
 
 /** It does not contact the peer, which need not be up yet. */
 export class PutPeer extends PutRow<Peer, PeerDto> {}
 
-export const PEERS: Collection<Peer, PeerDto> = { name: 'peers', entity: Peer, body: PeerDto, put: PutPeer };
+export const PEERS: Collection<Peer, PeerDto> = {
+  name: 'peers',
+  entity: Peer,
+  body: PeerDto,
+  shown: PeerShownDto,
+  describe: ({ lastProbe }) => ({ lastProbe }),
+  put: PutPeer,
+};
 
 @CommandHandler(PutPeer)
 export class PutPeerHandler {
@@ -25,6 +32,8 @@ export class PutPeerHandler {
       const use = { field: 'credential', name: credential, url: new URL(endpoint ?? cardUrl) };
       await this.commands.execute(new BindCredential(change, tenantId, use));
     }
-    return change.save(Peer, await findRow(change.manager, Peer, tenantId, name), { tenantId, name, spec });
+    const existing = await findRow(change.manager, Peer, tenantId, name);
+    const lastProbe = existing?.spec.cardUrl === cardUrl ? existing.lastProbe : null;
+    return change.save(Peer, existing, { tenantId, name, spec, lastProbe });
   }
 }

@@ -39,3 +39,9 @@ export class PeerDto {
   @IsHttpUrl()
   cardJwksUrl?: string;
 }
+
+export class PeerShownDto {
+  /** What its card last said, or why it could not be used, with `probed_at`. */
+  @ApiProperty({ type: Object, nullable: true })
+  lastProbe!: object | null;
+}

@@ -1,6 +1,10 @@
-import { Entity } from 'typeorm';
+import { Column, Entity } from 'typeorm';
 import { TenantRow } from '../../../substrate/admin/managed-row.js';
+import type { Probe } from '../../wire/probe.js';
 import type { PeerDto } from './peer.dto.js';
 
 @Entity('peers')
-export class Peer extends TenantRow<PeerDto> {}
+export class Peer extends TenantRow<PeerDto> {
+  @Column('simple-json', { name: 'last_probe', nullable: true })
+  lastProbe!: (Probe & { probed_at: string }) | null;
+}

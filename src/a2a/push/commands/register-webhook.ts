@@ -15,7 +15,7 @@ export class RegisterWebhook extends Command<WireWebhook> {
   constructor(
     readonly session: Session,
     readonly request: WebhookRequest,
-    readonly version: Version,
+    readonly form: { version: Version; wantsReceipts: boolean },
     readonly fromSeq: number,
   ) {
     super();
@@ -25,9 +25,9 @@ export class RegisterWebhook extends Command<WireWebhook> {
 const REMOVE_IF_MOVED = sql('DELETE FROM webhooks WHERE session_id = $1 AND name = $2 AND (url, version) <> ($3, $4)');
 
 const UPSERT = sql(`
-  INSERT INTO webhooks (session_id, name, url, version, id, tenant_id, caller_id, scheme, sealed, from_seq)
-  VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
-  ON CONFLICT (session_id, name) DO UPDATE SET scheme = excluded.scheme, sealed = excluded.sealed, failing_since = NULL,
+  INSERT INTO webhooks (session_id, name, url, version, id, tenant_id, caller_id, scheme, sealed, from_seq, receipts)
+  VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+  ON CONFLICT (session_id, name) DO UPDATE SET scheme = excluded.scheme, sealed = excluded.sealed, receipts = excluded.receipts, failing_since = NULL,
     state = CASE webhooks.state WHEN 'failed' THEN 'active' ELSE webhooks.state END,
     due_at = CASE WHEN webhooks.lease IS NULL THEN now() ELSE webhooks.due_at END`);
 
@@ -40,7 +40,7 @@ export class RegisterWebhookHandler {
     private readonly settings: Settings,
   ) {}
 
-  async execute({ session, request, version, fromSeq }: RegisterWebhook): Promise<WireWebhook> {
+  async execute({ session, request, form, fromSeq }: RegisterWebhook): Promise<WireWebhook> {
     const { tenantId, id: sessionId, caller } = session;
     const { id: name, token, authentication } = request;
     // Parsed, so that what is stored has no character that Postgres or a log could not hold.
@@ -52,9 +52,18 @@ export class RegisterWebhookHandler {
     await this.database.transaction(async (transaction) => {
       await transaction.lock(`webhooks:${sessionId}`);
       await checkRoom(transaction, sessionId, name, this.settings.limits);
-      const identity = [sessionId, name, url, version];
+      const identity = [sessionId, name, url, form.version];
       await transaction.query(REMOVE_IF_MOVED, identity);
-      await transaction.query(UPSERT, [...identity, timeOrderedUuid(), tenantId, caller.id, scheme, sealed, fromSeq]);
+      await transaction.query(UPSERT, [
+        ...identity,
+        timeOrderedUuid(),
+        tenantId,
+        caller.id,
+        scheme,
+        sealed,
+        fromSeq,
+        form.wantsReceipts,
+      ]);
     });
     this.scheduler.noticeWebhook(sessionId);
     return wireWebhookOf({ name, sessionId, url, scheme });

@@ -22,6 +22,7 @@ export interface Webhook {
   url: string;
   /** Deliveries are in the version that registered it. */
   version: Version;
+  receipts: boolean;
   scheme: string | null;
   sealed: string;
   /** The first delivery is the task as it stood at this event. */
@@ -31,7 +32,7 @@ export interface Webhook {
   attempts: number;
 }
 
-export const WEBHOOK_COLUMNS = `id, tenant_id AS "tenantId", session_id AS "sessionId", name, url, version, scheme, sealed,
+export const WEBHOOK_COLUMNS = `id, tenant_id AS "tenantId", session_id AS "sessionId", name, url, version, receipts, scheme, sealed,
   from_seq AS "fromSeq", delivered_seq AS "deliveredSeq", attempts`;
 
 export function bindingOf({ tenantId, sessionId, name }: Pick<Webhook, 'tenantId' | 'sessionId' | 'name'>): string {

@@ -26,6 +26,7 @@ import { AdmitCaller } from '../../auth-prologue/queries/admit-caller.js';
 import { IdentifyCaller } from '../../auth-prologue/queries/identify-caller.js';
 import { FindWellKnown } from '../../cards/queries/find-well-known.js';
 import type { Dialect } from '../../wire/dialect.js';
+import { activatesOurs, EXTENSIONS_HEADER, LEGATION_EXTENSION } from '../../wire/extensions.js';
 import type { Method } from '../../wire/requests.js';
 import { versionOf } from '../../wire/version.js';
 import { RequestHandler } from '../request-handler.js';
@@ -101,8 +102,15 @@ export class GrpcExchanges {
       admission = await this.admit(call);
       versionOf(call.metadata.get(A2A_VERSION_HEADER)[0]);
 
+      const wantsReceipts = activatesOurs((name) => call.metadata.get(name));
+      if (wantsReceipts)
+        call.sendMetadata(Metadata.fromHttp2Headers({ [EXTENSIONS_HEADER[dialect.version]]: LEGATION_EXTENSION }));
       const checked: Dialect = { ...dialect, readParams: (...args) => this.asJson(dialect.readParams(...args)) };
-      const answer = await this.handler.handle({ method, dialect: checked, params: call.request }, admission, response);
+      const answer = await this.handler.handle(
+        { method, dialect: checked, params: call.request, wantsReceipts },
+        admission,
+        response,
+      );
       if ('result' in answer) return reply?.(null, answer.result);
       const stream = call as ServerWritableStream<unknown, unknown>;
       for await (const frame of answer.frames) if (!stream.write(frame)) await this.drain(stream, answer.signal);

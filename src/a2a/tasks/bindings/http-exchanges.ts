@@ -9,6 +9,7 @@ import { sendJson } from '../../../platform/http/problem.filter.js';
 import type { Admission, AgentAddress } from '../../auth-prologue/model/admission.js';
 import { AdmitCaller } from '../../auth-prologue/queries/admit-caller.js';
 import { IdentifyCaller } from '../../auth-prologue/queries/identify-caller.js';
+import { activatesOurs, EXTENSIONS_HEADER, LEGATION_EXTENSION } from '../../wire/extensions.js';
 import { type Version, versionOf } from '../../wire/version.js';
 import { type A2aRequest, RequestHandler } from '../request-handler.js';
 import { type Fault, faultOf } from './faults.js';
@@ -43,7 +44,10 @@ export class HttpExchanges {
     try {
       const principal = await this.queries.execute(new IdentifyCaller(request.headers));
       admission = await this.queries.execute(new AdmitCaller(principal, request.params));
-      const answer = await this.handler.handle(await binding.read(), admission, response);
+      const read = await binding.read();
+      const wantsReceipts = activatesOurs((name) => request.headers[name]);
+      if (wantsReceipts) response.setHeader(EXTENSIONS_HEADER[read.dialect.version], LEGATION_EXTENSION);
+      const answer = await this.handler.handle({ ...read, wantsReceipts }, admission, response);
       if ('result' in answer) return sendJson(response, 200, binding.wrap(answer.result), binding.mediaType);
       stream = new EventStream(response, answer.signal, this.settings);
       for await (const frame of answer.frames) await stream.send(binding.wrap(frame));

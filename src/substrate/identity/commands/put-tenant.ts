@@ -1,11 +1,15 @@
+import { isDeepStrictEqual } from 'node:util';
 import { Command, CommandHandler } from '@nestjs/cqrs';
+import { Refusal } from '../../../platform/refusal.js';
 import type { Change, Saved } from '../../admin/change.js';
+import type { TenantDto } from '../model/tenant.dto.js';
 import { Tenant } from '../model/tenant.entity.js';
 
 export class PutTenant extends Command<Saved<Tenant>> {
   constructor(
     readonly change: Change,
     readonly name: string,
+    readonly body: TenantDto,
   ) {
     super();
   }
@@ -13,7 +17,11 @@ export class PutTenant extends Command<Saved<Tenant>> {
 
 @CommandHandler(PutTenant)
 export class PutTenantHandler {
-  async execute({ change, name }: PutTenant): Promise<Saved<Tenant>> {
-    return change.save(Tenant, await change.manager.findOneBy(Tenant, { name }), { name, spec: {} });
+  async execute({ change, name, body }: PutTenant): Promise<Saved<Tenant>> {
+    const existing = await change.manager.findOneBy(Tenant, { name });
+    const spec = change.author === 'operator' ? body : (existing?.spec ?? {});
+    if (!isDeepStrictEqual({ ...spec, ...body }, spec))
+      throw new Refusal('forbidden', "Only the operator may change a tenant's own settings");
+    return change.save(Tenant, existing, { name, spec });
   }
 }

@@ -1,7 +1,8 @@
 import { ApiProperty } from '@nestjs/swagger';
 import { IsArray, IsIn, IsInt, IsString, Length, Min } from 'class-validator';
-import { Optional } from '../../admin/validation.js';
+import { Nested, Optional } from '../../admin/validation.js';
 import { type Scope, SCOPES } from './principal.js';
+import { SpendCapsDto } from './spend-caps.dto.js';
 
 export class ClientDto {
   /** Never read back. Left out, a new client is given one, shown once, and an existing client keeps its own. */
@@ -26,4 +27,8 @@ export class ClientDto {
   @Min(1)
   @IsInt()
   requestsPerMinute?: number;
+
+  @Optional()
+  @Nested(SpendCapsDto)
+  spendCaps?: SpendCapsDto;
 }

@@ -4,10 +4,12 @@ import { retryThroughOutages } from '../../../platform/database/outage.js';
 import { Lifecycle } from '../../../platform/lifecycle.js';
 import { log as logger } from '../../../platform/telemetry/log.js';
 import { LoadAgentVersion } from '../../agents/queries/load-agent-version.js';
+import { ReadCapRoom } from '../../audit/queries/read-cap-room.js';
 import { FetchWithCredential } from '../../credentials/commands/fetch-with-credential.js';
 import { SettleSession } from '../../sessions/commands/settle-session.js';
 import type { RecordedEvent } from '../../sessions/model/events.js';
 import type { SessionLog } from '../../sessions/model/session-log.js';
+import type { Session } from '../../sessions/model/session.js';
 import { CutHistory } from '../../sessions/queries/cut-history.js';
 import { ReadHistory } from '../../sessions/queries/read-history.js';
 import { GetToolTable } from '../../tools/queries/get-tool-table.js';
@@ -17,7 +19,7 @@ import type { RunningAgent } from '../model/running-agent.js';
 /** Readies the agent of a session that is about to be started. It runs nothing until `start` is called. */
 export class PrepareExecution extends Command<{ start(log: SessionLog): RunningAgent }> {
   constructor(
-    readonly session: { tenantId: string; id: string; agent: string; agentVersion: number },
+    readonly session: Session,
     readonly past: readonly RecordedEvent[],
   ) {
     super();
@@ -35,12 +37,16 @@ export class PrepareExecutionHandler {
     private readonly lifecycle: Lifecycle,
   ) {}
 
-  async execute({ session: { tenantId, id, agent: name, agentVersion }, past }: PrepareExecution) {
+  async execute({ session, past }: PrepareExecution) {
+    const { tenantId, id, agent: name, agentVersion } = session;
     const agent = await this.queries.execute(new LoadAgentVersion(tenantId, name, agentVersion));
     const tools = await this.queries.execute(new GetToolTable());
     // Agent code must not see an outage: it would be recorded as a step's failure, or fail the session.
     const patiently = <T>(work: () => Promise<T>) => retryThroughOutages(work, this.lifecycle.closing);
 
+    const readCapRoom = () =>
+      this.queries.execute(new ReadCapRoom({ id: tenantId, name: session.tenant }, session.caller));
+    const capRoom = await readCapRoom();
     const start = (log: SessionLog): RunningAgent => {
       const execution = new Execution({
         log,
@@ -62,6 +68,8 @@ export class PrepareExecutionHandler {
           );
           return redactor.response(response);
         },
+        capRoom,
+        readCapRoom: () => patiently(readCapRoom),
         cutHistory: () => patiently(() => this.queries.execute(new CutHistory(log.session))),
         readHistory: (cut) => patiently(() => this.queries.execute(new ReadHistory(log.session, cut))),
       });

@@ -7,14 +7,13 @@ import { isUnlimited, toAllowance, toUsd } from '../../sessions/model/budget.js'
 import {
   type CallRecord,
   callsOf,
-  completionOf,
   emptyResult,
+  endOf,
   recordCall,
-  settlementOf,
+  type ToolOutcome,
 } from '../../sessions/model/calls.js';
 import { revivePart } from '../../sessions/model/content.js';
 import type { Operation, SessionEvent, StoredCallResult } from '../../sessions/model/events.js';
-import type { ToolOutcome } from '../../tools/model/tool.js';
 import { siteOf } from '../../tools/model/tool-table.js';
 import { Allowances } from './allowances.js';
 import { requireType } from './arguments.js';
@@ -100,15 +99,16 @@ export class Calls {
 
   private async perform(call: CallRecord): Promise<Done> {
     const outcome = call.refusal === undefined ? await this.send(call) : refused(call.refusal);
-    const { completed, events } = completionOf(call, outcome);
-    recordCall(this.records, completed, 0);
+    const done = endOf(call, outcome, this.tenure.session.claimed);
+    recordCall(this.records, done.completed, 0);
     this.allowances.review();
-    return { completed, events, settlement: settlementOf(call, outcome.result) };
+    return done;
   }
 
   private async send(call: CallRecord): Promise<ToolOutcome> {
     const namespace = this.host.tools.find(call.tool);
     if (!namespace) return refused(`Nothing provides ${call.tool}`);
+    if (!call.allowance) await this.meter.confirmCap();
     if (!call.allowance && !(isUnlimited(call.asked) && isUnlimited(this.meter.left())) && !(await this.fund(call))) {
       return refused(ALL_HELD);
     }

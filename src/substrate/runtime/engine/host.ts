@@ -1,5 +1,6 @@
 import type { Limits } from '../../../platform/config/settings.js';
 import type { AgentFunction, JsonObject, Turn } from '../../../sdk/index.js';
+import type { CapRoom } from '../../sessions/model/budget.js';
 import type { RecordedEvent, SessionEvent } from '../../sessions/model/events.js';
 import type { HistoryCut } from '../../sessions/model/history.js';
 import type { SessionLog } from '../../sessions/model/session-log.js';
@@ -25,6 +26,9 @@ export interface Host {
   /** Records late spend on a session that has ended. */
   settle(events: SessionEvent[]): void;
   fetch(url: URL, init: RequestInit, credential?: string): Promise<Response>;
+  /** As it was just before this run. Absent if no cap applied then. */
+  capRoom?: CapRoom;
+  readCapRoom(): Promise<CapRoom | undefined>;
   cutHistory(): Promise<HistoryCut>;
   readHistory(cut: HistoryCut): Promise<Turn[]>;
 }

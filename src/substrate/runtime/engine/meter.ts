@@ -8,11 +8,13 @@ import {
   less,
   MAX_TOKENS,
   MAX_USD,
+  stricter,
   toBudget,
   toNano,
 } from '../../sessions/model/budget.js';
-import { budgetFailure, type MeteredSpend } from '../../sessions/model/events.js';
+import { budgetFailure, failure, type MeteredSpend } from '../../sessions/model/events.js';
 import { budgetLeft } from '../../sessions/model/schedule.js';
+import { CapWatch } from './cap-watch.js';
 import type { Host } from './host.js';
 import { currentStep } from './step-scope.js';
 import { meteredEvent, type Tenure } from './tenure.js';
@@ -33,10 +35,13 @@ export class Meter {
   /** Earlier readings, the next one last. */
   private readonly readings: Allowance[] = [];
 
+  private readonly cap: CapWatch | undefined;
+
   constructor(
     host: Host,
     private readonly tenure: Tenure,
   ) {
+    this.cap = host.capRoom && new CapWatch(host, host.capRoom);
     for (const event of host.past) {
       if (event.type === 'spend.metered' && event.data.step === undefined) this.spendToSkip++;
       if (event.type === 'budget.read') this.readings.push(event.data.left);
@@ -44,15 +49,22 @@ export class Meter {
     this.readings.reverse();
   }
 
+  /** Of the budget and of the caller's spend caps. */
   left(): Allowance {
-    const held = [...this.tenure.heldSpend.values()].flat();
-    const costNano = held.reduce((sum, spend) => sum + (spend.costNano ?? 0), 0);
-    return less(budgetLeft(this.tenure.session, Date.now()), { costNano, turns: held.length });
+    return this.lessHeld(stricter(budgetLeft(this.tenure.session, Date.now()), { costNano: this.cap?.leftNano }));
+  }
+
+  /** Before work starts: fails the session, and throws, if other sessions have used up a cap meanwhile. */
+  async confirmCap(): Promise<void> {
+    if (!this.cap) return;
+    await this.cap.refresh();
+    if (!this.tenure.live || !this.admit({ costNano: this.lessHeld({ costNano: this.cap.leftNano }).costNano }))
+      throw this.tenure.reason;
   }
 
   /** The agent may branch on a reading, so a replay must be given the same one. */
   read(): Budget {
-    const left = this.left();
+    const left = this.lessHeld(budgetLeft(this.tenure.session, Date.now()));
     if (isUnlimited(left) || currentStep(this.tenure)) return toBudget(left);
     const earlier = this.readings.pop();
     if (!earlier) this.tenure.write([{ type: 'budget.read', data: { left } }]);
@@ -62,8 +74,13 @@ export class Meter {
   /** Fails the session, and returns false, if nothing is left. */
   admit(left = this.left()): boolean {
     const dimension = exhausted(left);
-    if (dimension) this.tenure.end(budgetFailure(dimension), left.wallClockMs === 0 ? 'deadline' : 'ended');
-    return !dimension;
+    if (!dimension) return true;
+    const capped = left.costNano === 0 && this.lessHeld({ costNano: this.cap?.leftNano }).costNano === 0 && this.cap;
+    this.tenure.end(
+      capped ? failure('spend_cap', capped.reason) : budgetFailure(dimension),
+      left.wallClockMs === 0 ? 'deadline' : 'ended',
+    );
+    return false;
   }
 
   spend(given: unknown): void {
@@ -79,5 +96,13 @@ export class Meter {
     if (held) held.push(spend);
     else this.tenure.writeOrSettle([meteredEvent(spend)]);
     if (this.tenure.live && !this.admit(before)) throw this.tenure.reason;
+    // A reading that fails is made again before the next step or call.
+    this.cap?.refresh().catch(() => undefined);
+  }
+
+  private lessHeld(allowance: Allowance): Allowance {
+    const held = [...this.tenure.heldSpend.values()].flat();
+    const costNano = held.reduce((sum, spend) => sum + (spend.costNano ?? 0), 0);
+    return less(allowance, { costNano, turns: held.length });
   }
 }

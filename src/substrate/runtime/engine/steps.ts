@@ -30,7 +30,7 @@ export class Steps {
     requireType(name, 'string', "A step's name");
     requireType(perform, 'function', "A step's work");
     const outer = currentStep(this.tenure);
-    if (!outer) return this.record(name, perform, readStep, () => this.meter.admit());
+    if (!outer) return this.record(name, perform, readStep, { metered: true });
     // A step inside a step is part of it, and is recorded only through it.
     const idempotencyKey = `${idempotencyKeyOf(this.tenure.session, outer.op)}-${++outer.made}`;
     return this.meter.admit() ? Promise.resolve({ idempotencyKey }).then(perform) : this.tenure.refusal();
@@ -41,33 +41,36 @@ export class Steps {
     const { host } = this;
     if (currentStep(this.tenure)) return host.cutHistory().then((cut) => host.readHistory(cut));
     const read = (result: StepResult) => host.readHistory(readStep(result) as HistoryCut);
-    return this.record(
-      'history()',
-      () => host.cutHistory(),
-      read,
-      () => true,
-    );
+    return this.record('history()', () => host.cutHistory(), read);
   }
 
   /** An empty step: it begins only when all before it is committed, and a replay ends it at the same point. */
   awaitCommit(): Promise<void> {
     const nothing = () => undefined;
-    return this.record('emit()', nothing, nothing, () => true);
+    return this.record('emit()', nothing, nothing);
   }
 
   private record<Value>(
     name: string,
     perform: StepFunction,
     read: (result: StepResult) => Value | Promise<Value>,
-    admit: () => boolean,
+    { metered = false } = {},
   ): Promise<Value> {
     const begun = this.tenure.live ? this.timeline.begin(labels.step(name)) : undefined;
     if (!begun) return this.tenure.refusal();
     const { op, seen, progress } = begun;
-    if (progress === 'new' && !(admit() && this.tenure.write([{ type: 'step.started', data: { op, seen, name } }]))) {
+    if (
+      progress === 'new' &&
+      !((!metered || this.meter.admit()) && this.tenure.write([{ type: 'step.started', data: { op, seen, name } }]))
+    ) {
       return this.tenure.refusal();
     }
-    if (progress !== 'completed') this.work.start(op, () => this.perform(op, perform));
+    if (progress !== 'completed') {
+      this.work.start(op, async () => {
+        if (metered) await this.meter.confirmCap();
+        return this.perform(op, perform);
+      });
+    }
     return this.timeline.result(op, ({ data }: SessionEvent<'step.completed'>) => read(data));
   }
 

@@ -1,16 +1,19 @@
 import { randomUUID } from 'node:crypto';
-import { Command, CommandHandler } from '@nestjs/cqrs';
+import { Command, CommandHandler, QueryBus } from '@nestjs/cqrs';
 import { v7 as timeOrderedUuid } from 'uuid';
 import { citeLimit, Settings } from '../../../platform/config/settings.js';
 import { Database, sql } from '../../../platform/database/database.js';
+import { Keyring } from '../../../platform/keys/keyring.js';
 import { Refusal } from '../../../platform/refusal.js';
 import type { PublishedAgent } from '../../agents/model/published-agent.js';
+import { ReadCapRoom } from '../../audit/queries/read-cap-room.js';
 import type { TenantRef } from '../../identity/model/principal.js';
-import { type Allowance, exhausted, stricter, toAllowance } from '../model/budget.js';
+import { type Allowance, type CapRoom, exhausted, stricter, toAllowance } from '../model/budget.js';
 import type { Message } from '../model/content.js';
 import { dedupeKeyOf } from '../model/dedupe.js';
-import type { Accepted, Actor, RecordedEvent, SessionEvent } from '../model/events.js';
+import type { Accepted, Actor, EventData, RecordedEvent } from '../model/events.js';
 import { checkIntake, journalFull } from '../model/intake.js';
+import { lineageRefusal, markOf } from '../model/lineage.js';
 import { fold, type Session } from '../model/session.js';
 import { Capacity } from '../ownership/capacity.js';
 import { Dispatcher } from '../ownership/dispatcher.js';
@@ -25,6 +28,7 @@ export interface SessionRequest {
   goal: Message;
   contextId?: string;
   budget?: Allowance;
+  lineage?: string[];
   /** The caller will wait for the end, so an agent that ends at once can share the commit that accepts it. */
   awaitsEnd?: boolean;
 }
@@ -35,6 +39,8 @@ export class StartSession extends Command<Session> {
     super();
   }
 }
+
+type Refused = EventData['session.refused'];
 
 const FIND_REPEATED = sql<{ id: string }>('SELECT id FROM sessions WHERE dedupe_key = $1');
 const FORGET_KEY = sql('UPDATE sessions SET dedupe_key = NULL WHERE id = $1');
@@ -47,6 +53,8 @@ export class StartSessionHandler {
     private readonly runner: Runner,
     private readonly capacity: Capacity,
     private readonly dispatcher: Dispatcher,
+    private readonly queries: QueryBus,
+    private readonly keyring: Keyring,
     private readonly settings: Settings,
   ) {}
 
@@ -62,12 +70,13 @@ export class StartSessionHandler {
       goal,
       agentBudget: toAllowance(agent.spec.budget),
       callerBudget: request.budget ?? {},
+      lineage: request.lineage?.slice(0, this.settings.limits.delegationDepth + 1),
     };
     const dedupeKey = agent.spec.deduplicate
       ? dedupeKeyOf({ tenantId: tenant.id, callerId: caller.id, agent: agent.name, contextId, message: goal })
       : undefined;
 
-    const refusal = this.refusalOf(tenant.id, accepted);
+    const refusal = this.refusalOf(tenant.id, accepted, await this.queries.execute(new ReadCapRoom(tenant, caller)));
     const repeated = refusal && (await this.findRepeated(tenant.id, dedupeKey));
     if (repeated) return repeated;
     for (;;) {
@@ -86,23 +95,23 @@ export class StartSessionHandler {
     return draft;
   }
 
-  private refusalOf(tenantId: string, accepted: Accepted): SessionEvent<'session.refused'> | undefined {
-    const dimension = exhausted(stricter(accepted.agentBudget, accepted.callerBudget));
-    if (dimension)
-      return { type: 'session.refused', data: { code: 'no_budget', reason: `The budget allows no ${dimension}` } };
+  private refusalOf(tenantId: string, accepted: Accepted, cap: CapRoom | undefined): Refused | undefined {
+    const { agent, lineage, agentBudget, callerBudget } = accepted;
+    const { limits } = this.settings;
+    const ofLineage =
+      lineage && lineageRefusal(lineage, markOf(this.keyring.current('lineage'), tenantId, agent), limits);
+    if (ofLineage) return ofLineage;
+    const dimension = exhausted(stricter(agentBudget, callerBudget));
+    if (dimension) return { code: 'no_budget', reason: `The budget allows no ${dimension}` };
+    if (cap?.costNano === 0) return { code: 'spend_cap', reason: cap.reason };
     if (this.capacity.admitsNow(tenantId) || !this.capacity.isQueueFull(tenantId)) return undefined;
-    const reason = `The tenant's queue is at its limit of ${citeLimit(this.settings.limits, 'tenantQueue')}`;
-    return { type: 'session.refused', data: { code: 'queue_full', reason } };
+    return { code: 'queue_full', reason: `The tenant's queue is at its limit of ${citeLimit(limits, 'tenantQueue')}` };
   }
 
-  private async commit(
-    draft: SessionDraft,
-    refusal?: SessionEvent,
-    eager?: boolean,
-  ): Promise<RecordedEvent[] | undefined> {
+  private async commit(draft: SessionDraft, refusal?: Refused, eager?: boolean): Promise<RecordedEvent[] | undefined> {
     const { tenantId } = draft.session;
     if (refusal) {
-      draft.add([refusal]);
+      draft.add([{ type: 'session.refused', data: refusal }]);
       return this.store.writer(draft).begin();
     }
     if (this.capacity.admitsNow(tenantId)) return this.runner.launch({ draft, past: [] }, eager);

@@ -15,6 +15,12 @@ export interface Allowance {
   wallClockMs?: number;
 }
 
+/** What is left under the nearest of the caps on a caller's spend, and what to say when that is nothing. */
+export interface CapRoom {
+  costNano: number;
+  reason: string;
+}
+
 export interface Usage {
   inputTokens: number;
   outputTokens: number;
@@ -45,6 +51,12 @@ export function toBudget({ costNano, turns, wallClockMs }: Allowance): Budget {
     ...(turns !== undefined && { maxTurns: turns }),
     ...(wallClockMs !== undefined && { maxWallClockMinutes: wallClockMs / MS_PER_MINUTE }),
   };
+}
+
+/** As other systems are shown it. */
+export function budgetView(allowance: Allowance) {
+  const { maxCostUsd, maxTurns, maxWallClockMinutes } = toBudget(allowance);
+  return { max_cost_usd: maxCostUsd, max_turns: maxTurns, max_wall_clock_minutes: maxWallClockMinutes };
 }
 
 const DIMENSIONS = { costNano: 'cost', turns: 'turns', wallClockMs: 'wall clock' } as const;

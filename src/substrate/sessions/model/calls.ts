@@ -1,6 +1,7 @@
 import type { Json } from '../../../sdk/index.js';
-import { type Allowance, isNoUsage } from './budget.js';
-import type { SessionEvent, StoredCallResult } from './events.js';
+import { type Allowance, isNoUsage, NO_USAGE } from './budget.js';
+import type { Claim, EventData, SessionEvent, StoredCallResult } from './events.js';
+import { claimKey } from './session.js';
 
 /** All that the journal knows of one tool call. */
 export interface CallRecord {
@@ -14,6 +15,16 @@ export interface CallRecord {
   allowance?: Allowance;
   notes: { kind: string; note: Json }[];
   result?: StoredCallResult;
+  /** What it reported, and the tool's record of that. */
+  reported?: EventData['spend.reported'];
+  endedAt?: number;
+}
+
+export interface ToolOutcome {
+  result: StoredCallResult;
+  /** A handle on work that still waits at the other end. */
+  leftOpen?: string;
+  claim?: Claim;
 }
 
 export function recordCall(calls: Map<number, CallRecord>, event: SessionEvent, at: number): void {
@@ -26,6 +37,8 @@ export function recordCall(calls: Map<number, CallRecord>, event: SessionEvent, 
   if (event.type === 'call.allowed') call.allowance = event.data.allowance;
   if (event.type === 'call.noted') call.notes.push({ kind: event.data.kind, note: event.data.note });
   if (event.type === 'call.completed') call.result = event.data.result;
+  if (event.type === 'spend.reported') call.reported = event.data;
+  if (event.type === 'call.completed' || event.type === 'call.settled') call.endedAt ??= at;
 }
 
 export function callsOf(events: readonly (SessionEvent & { at: number })[]): Map<number, CallRecord> {
@@ -34,20 +47,32 @@ export function callsOf(events: readonly (SessionEvent & { at: number })[]): Map
   return calls;
 }
 
-type Call = Pick<CallRecord, 'op' | 'tool'>;
+type Call = Pick<CallRecord, 'op' | 'tool' | 'allowance'>;
 
-function claimOf({ op, tool }: Call, { usage }: StoredCallResult): SessionEvent[] {
-  return usage && !isNoUsage(usage) ? [{ type: 'spend.reported', data: { op, tool, ...usage } }] : [];
+function claimEvents(
+  { op, tool, allowance }: Call,
+  { result: { usage = NO_USAGE }, claim }: ToolOutcome,
+): SessionEvent[] {
+  if (!claim && isNoUsage(usage)) return [];
+  const reported: SessionEvent = { type: 'spend.reported', data: { op, tool, ...usage, claim } };
+  const [allowedNano, reportedNano] = [allowance?.costNano ?? Infinity, usage.costNano];
+  return reportedNano > allowedNano
+    ? [reported, { type: 'call.overspent', data: { op, tool, allowedNano, reportedNano } }]
+    : [reported];
 }
 
-export function completionOf(call: Call, { result, leftOpen }: { result: StoredCallResult; leftOpen?: string }) {
+/**
+ * What to journal of a call's end: `events` while its session lives, and `settlement` after. It adds the claim to
+ * `claimed` at once, so that two calls which end together cannot both report the same work.
+ */
+export function endOf(call: Call, outcome: ToolOutcome, claimed: Set<string>) {
+  const { result, leftOpen, claim } = outcome;
+  const key = claim && claimKey(call.tool, claim);
+  const spend = key && claimed.has(key) ? [] : claimEvents(call, outcome);
+  if (key) claimed.add(key);
   const completed: SessionEvent<'call.completed'> = { type: 'call.completed', data: { op: call.op, result, leftOpen } };
-  return { completed, events: [...claimOf(call, result), completed] };
-}
-
-/** For a call that outlived its session. */
-export function settlementOf(call: Call, result: StoredCallResult): SessionEvent[] {
-  return [...claimOf(call, result), { type: 'call.settled', data: { op: call.op, status: result.status } }];
+  const settled: SessionEvent = { type: 'call.settled', data: { op: call.op, status: result.status } };
+  return { completed, events: [...spend, completed], settlement: [...spend, settled] };
 }
 
 export function emptyResult(status: StoredCallResult['status'], reason: string): StoredCallResult {

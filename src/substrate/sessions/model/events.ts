@@ -1,4 +1,4 @@
-import type { Caller, CallResult, Json } from '../../../sdk/index.js';
+import type { Caller, CallResult, Json, JsonObject } from '../../../sdk/index.js';
 import type { Recorded } from '../../journal/chain.js';
 import type { Allowance, Usage } from './budget.js';
 import type { Message, StoredPart } from './content.js';
@@ -19,6 +19,8 @@ export interface Accepted {
   goal: Message;
   agentBudget: Allowance;
   callerBudget: Allowance;
+  /** The marks of the agents that delegated on the way here, the first one first. */
+  lineage?: string[];
   dedupeKey?: string;
 }
 
@@ -41,10 +43,19 @@ export interface MeteredSpend {
 
 export type StoredCallResult = Omit<CallResult, 'parts' | 'usage'> & { parts: StoredPart[]; usage?: Usage };
 
+/** A tool's own record of what it reported. The run's caller may read it, so it holds no content. */
+export interface Claim {
+  /** Names the work at the other end, which is counted once however many calls hear of it. */
+  handle: string;
+  kind: string;
+  note: JsonObject;
+}
+
 export type FailureCode =
   | 'agent_error'
   | 'agent_failed'
   | 'budget_exhausted'
+  | 'spend_cap'
   | 'replay_diverged'
   | 'journal_full'
   | 'pause_expired'
@@ -65,7 +76,7 @@ export interface EventData {
   /** The caller may see `reason`; `detail` is for the operator. */
   'session.failed': { code: FailureCode; reason: string; detail?: string };
   'session.canceled': { by: Actor };
-  'session.refused': { code: 'no_budget' | 'queue_full'; reason: string };
+  'session.refused': { code: 'no_budget' | 'queue_full' | 'spend_cap' | 'loop' | 'too_deep'; reason: string };
 
   'artifact.emitted': {
     id: string;
@@ -94,7 +105,9 @@ export interface EventData {
 
   'spend.metered': MeteredSpend;
   /** A tool's claim of what it spent. */
-  'spend.reported': Usage & { op: number; tool: string };
+  'spend.reported': Usage & { op: number; tool: string; claim?: Claim };
+  /** The claim was for more than the call had been allowed. */
+  'call.overspent': { op: number; tool: string; allowedNano: number; reportedNano: number };
   'budget.read': { left: Allowance };
 }
 
@@ -102,7 +115,7 @@ export type EventType = keyof EventData;
 export type SessionEvent<Type extends EventType = EventType> = { [T in Type]: { type: T; data: EventData[T] } }[Type];
 export type RecordedEvent<Type extends EventType = EventType> = Recorded<SessionEvent<Type>>;
 
-const SETTLEMENT = new Set<EventType>(['spend.metered', 'spend.reported', 'call.settled']);
+const SETTLEMENT = new Set<EventType>(['spend.metered', 'spend.reported', 'call.overspent', 'call.settled']);
 
 /** Whether the event may follow the terminal one. */
 export function isSettlement(event: SessionEvent): boolean {

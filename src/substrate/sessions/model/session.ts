@@ -1,7 +1,7 @@
 import type { Stream } from '../../journal/chain.js';
 import { addUsage, NO_USAGE, type Usage } from './budget.js';
 import type { Message, StoredPart } from './content.js';
-import { type Accepted, type EventData, isSettlement, type RecordedEvent } from './events.js';
+import { type Accepted, type Claim, type EventData, isSettlement, type RecordedEvent } from './events.js';
 
 export const SESSION_STATES = [
   'queued',
@@ -72,6 +72,14 @@ export interface Session extends Stream, Accepted {
   callDeadline?: number;
   /** Work that a call's result left open at the other end, by its handle, with that call's number. */
   leftOpen: Map<string, number>;
+  /** The work whose spend has been reported, by `claimKey`. */
+  claimed: Set<string>;
+  /** Of the terminal event. */
+  endSeq?: number;
+}
+
+export function claimKey(tool: string, { handle }: Claim): string {
+  return `${tool} ${handle}`;
 }
 
 export function isTerminal({ state }: Pick<Session, 'state'>): boolean {
@@ -107,6 +115,7 @@ export function fold(stream: Stream, [first, ...rest]: readonly RecordedEvent[])
     clock: { elapsedMs: 0 },
     callsInFlight: new Set(),
     leftOpen: new Map(),
+    claimed: new Set(),
   };
   for (const event of rest) evolve(session, event);
   return session;
@@ -169,10 +178,12 @@ export function evolve(session: Session, event: RecordedEvent): void {
       return;
     case 'spend.reported':
       session.reported = addUsage(session.reported, event.data);
+      if (event.data.claim) session.claimed.add(claimKey(event.data.tool, event.data.claim));
       return;
     case 'step.started':
     case 'call.allowed':
     case 'call.noted':
+    case 'call.overspent':
     case 'budget.read':
       return;
   }
@@ -215,6 +226,7 @@ function answer(session: Session, { answer: message, dedupeKey }: EventData['ses
 function end(session: Session, state: SessionState, outcome: Outcome): void {
   announce(session, outcome.reason === undefined ? undefined : [{ text: outcome.reason }]);
   session.outcome = outcome;
+  session.endSeq = session.seq;
   session.question = undefined;
   session.endedWhileOwned = session.owner !== undefined;
   // A completed run may mean to take the work up again in a later session.

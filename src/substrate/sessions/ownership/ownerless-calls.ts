@@ -1,10 +1,10 @@
 import { Injectable } from '@nestjs/common';
 import { QueryBus } from '@nestjs/cqrs';
 import { Lifecycle } from '../../../platform/lifecycle.js';
-import type { ToolCall, ToolNamespace } from '../../tools/model/tool.js';
 import { siteOf } from '../../tools/model/tool-table.js';
+import type { ToolCall, ToolNamespace } from '../../tools/model/tool.js';
 import { GetToolTable } from '../../tools/queries/get-tool-table.js';
-import { callsOf, completionOf, emptyResult, settlementOf } from '../model/calls.js';
+import { callsOf, emptyResult, endOf } from '../model/calls.js';
 import { isSettlement, type RecordedEvent, type SessionEvent } from '../model/events.js';
 import { openCalls } from '../model/schedule.js';
 import { isTerminal, type Session } from '../model/session.js';
@@ -23,16 +23,15 @@ export class OwnerlessCalls {
   look(session: Session, past: RecordedEvent[]): Promise<SessionEvent[]> {
     return this.each(session, past, [...session.callsInFlight], async (tool, call) => {
       const outcome = await tool.look(call);
-      return outcome ? completionOf(call, outcome).events : [];
+      return outcome ? endOf(call, outcome, session.claimed).events : [];
     });
   }
 
   async abandon(session: Session, past: RecordedEvent[]): Promise<SessionEvent[]> {
     const giveUp = Date.now() > session.stateAt + ABANDON_FOR_MS;
     const events = await this.each(session, past, openCalls(session), async (tool, call) => {
-      const result =
-        (await tool.abandon(call))?.result ?? (giveUp ? emptyResult('unreachable', 'Given up') : undefined);
-      return result ? settlementOf(call, result) : [];
+      const outcome = (await tool.abandon(call)) ?? (giveUp && { result: emptyResult('unreachable', 'Given up') });
+      return outcome ? endOf(call, outcome, session.claimed).settlement : [];
     });
     return events.filter(isSettlement);
   }
@@ -48,7 +47,10 @@ export class OwnerlessCalls {
     const attended = calls.map(async (record): Promise<SessionEvent[]> => {
       const { op, tool } = record;
       const namespace = record.refusal === undefined ? tools.find(tool) : undefined;
-      if (!namespace) return isTerminal(session) ? settlementOf(record, emptyResult('refused', 'Never sent')) : [];
+      if (!namespace)
+        return isTerminal(session)
+          ? endOf(record, { result: emptyResult('refused', 'Never sent') }, session.claimed).settlement
+          : [];
       const notes: SessionEvent[] = [];
       const events = await attend(namespace, {
         ...record,

@@ -4,6 +4,7 @@ import type { Journal } from '../../journal/journal.js';
 import type { RecordedEvent, SessionEvent } from '../model/events.js';
 import { dueAt } from '../model/schedule.js';
 import { evolve, fold, type Session } from '../model/session.js';
+import { usageEntriesOf } from '../model/usage-entries.js';
 
 export type Linker = Pick<Journal, 'link'>;
 
@@ -96,6 +97,13 @@ export class SessionDraft {
     const { session, expected, unsent } = this;
     this.expected = { seq: session.seq, epoch: session.epoch };
     this.unsent = { links: [], events: [], bytes: 0 };
-    return { stream: session, expected, row: rowOf(session, this.bytes), links: unsent.links, events: unsent.events };
+    return {
+      stream: session,
+      expected,
+      row: rowOf(session, this.bytes),
+      links: unsent.links,
+      events: unsent.events,
+      usage: usageEntriesOf(session, unsent.events),
+    };
   }
 }

@@ -1,8 +1,7 @@
 import { DiscoveryService } from '@nestjs/core';
 import type { Queryable } from '../../../platform/database/database.js';
 import type { Json } from '../../../sdk/index.js';
-import type { CallRecord } from '../../sessions/model/calls.js';
-import type { StoredCallResult } from '../../sessions/model/events.js';
+import type { CallRecord, ToolOutcome } from '../../sessions/model/calls.js';
 
 /** Marks a provider as the `ToolNamespace` behind the tools named `<namespace>:<target>`. */
 export const ProvidesTools = DiscoveryService.createDecorator<string>();
@@ -13,6 +12,8 @@ export interface CallSite {
   callerId: string;
   agent: string;
   contextId: string;
+  /** The marks of the agents that delegated on the way to this one. */
+  lineage: string[];
   /** The same on every replay. */
   idempotencyKey: string;
   /** The tool's name, less its namespace. */
@@ -29,12 +30,6 @@ export interface ToolCall extends CallRecord {
 export interface LiveToolCall extends ToolCall {
   /** Says that the notes now let `look` follow the call, so the session may be parked. */
   allowParking(deadline: number): void;
-}
-
-export interface ToolOutcome {
-  result: StoredCallResult;
-  /** A handle on work that still waits at the other end. */
-  leftOpen?: string;
 }
 
 export interface ToolNamespace {

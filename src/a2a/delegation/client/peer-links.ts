@@ -1,0 +1,29 @@
+import { Injectable } from '@nestjs/common';
+import { CommandBus, QueryBus } from '@nestjs/cqrs';
+import { Settings } from '../../../platform/config/settings.js';
+import { retryThroughOutages } from '../../../platform/database/outage.js';
+import { Lifecycle } from '../../../platform/lifecycle.js';
+import { FindPeer } from '../../peer-registry/queries/find-peer.js';
+import { PeerLink } from './peer-link.js';
+
+@Injectable()
+export class PeerLinks {
+  constructor(
+    private readonly commands: CommandBus,
+    private readonly queries: QueryBus,
+    private readonly lifecycle: Lifecycle,
+    private readonly settings: Settings,
+  ) {}
+
+  to(peer: PeerLink['peer']): PeerLink {
+    return new PeerLink(this.commands, this.queries, peer, this.settings.limits);
+  }
+
+  async named(tenantId: string, name: string): Promise<PeerLink | null> {
+    const peer = await retryThroughOutages(
+      () => this.queries.execute(new FindPeer(tenantId, name)),
+      this.lifecycle.closing,
+    );
+    return peer && this.to(peer);
+  }
+}

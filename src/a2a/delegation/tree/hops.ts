@@ -1,0 +1,41 @@
+import { type CallRecord, callsOf } from '../../../substrate/sessions/model/calls.js';
+import type { RecordedEvent } from '../../../substrate/sessions/model/events.js';
+import { targetOf } from '../../../substrate/tools/model/tool-table.js';
+import { wireUsage } from '../../wire/federation.js';
+import type { RunNode } from '../../wire/run-tree.js';
+import { openedIn } from '../notebook.js';
+
+/** One task at a peer, as our own journal knows it. */
+export type Hop = RunNode & { peer: string };
+
+/** In the order they began. A question and its answer are one hop. */
+export function hopsOf(events: readonly RecordedEvent[], now: number): Hop[] {
+  const byTask = new Map<
+    string,
+    { taskId?: string; first: CallRecord; last: CallRecord; reported?: CallRecord['reported'] }
+  >();
+  for (const call of callsOf(events).values()) {
+    if (!call.tool.startsWith('a2a:') || call.refusal !== undefined) continue;
+    const taskId = call.result?.taskId ?? openedIn(call.notes)?.taskId;
+    const key = `${call.tool} ${taskId ?? call.op}`;
+    const earlier = byTask.get(key);
+    byTask.set(key, {
+      taskId,
+      first: earlier?.first ?? call,
+      last: call,
+      reported: earlier?.reported ?? call.reported,
+    });
+  }
+  return [...byTask.values()].map(({ taskId, first, last, reported }) => {
+    const { remote_run_id: runId, signed } = reported?.claim?.note ?? {};
+    return {
+      peer: targetOf(first.tool),
+      run_id: typeof runId === 'string' ? runId : (taskId ?? null),
+      state: last.result?.status ?? (last.endedAt === undefined ? 'working' : 'canceled'),
+      started_at: new Date(first.startedAt).toISOString(),
+      duration_ms: Math.max(0, (last.endedAt ?? now) - first.startedAt),
+      claim: reported && { ...wireUsage(reported), signed: signed === true },
+      children: [],
+    };
+  });
+}

@@ -1,0 +1,43 @@
+import { z } from 'zod';
+import { isRecord } from '../../platform/json.js';
+import type { JsonObject } from '../../sdk/index.js';
+import type { Usage } from '../../substrate/sessions/model/budget.js';
+import { usageOf } from './federation.js';
+
+export const REMOTE_USAGE = 'a2a.remote_usage';
+
+const MAX_RUN_ID_LENGTH = 256;
+
+const amount = z
+  .number()
+  .min(0)
+  .nullish()
+  .transform((value) => value ?? 0);
+const USAGE = z.object({ input_tokens: amount, output_tokens: amount, cost_usd: amount });
+
+/** What a peer's task says of its run. */
+export interface PeerClaim {
+  runId?: string;
+  usage?: Usage;
+  /** It gave a usage that is negative, or not made of numbers. */
+  hasBadUsage: boolean;
+  receipt: unknown;
+  /** Its own delegations have yet to report. */
+  isUnsettled: boolean;
+}
+
+/** Undefined if it says nothing. */
+export function claimIn({ swarmkit, legation }: JsonObject): PeerClaim | undefined {
+  const { run_id: runId, usage: given = null } = isRecord(swarmkit) ? swarmkit : {};
+  const { receipt = null, unsettled } = isRecord(legation) ? legation : {};
+  if (runId === undefined && given === null && receipt === null) return undefined;
+  const usage = USAGE.safeParse(given).data;
+
+  return {
+    runId: typeof runId === 'string' && runId && runId.length <= MAX_RUN_ID_LENGTH ? runId : undefined,
+    usage: usage && usageOf(usage),
+    hasBadUsage: given !== null && !usage,
+    receipt: receipt ?? undefined,
+    isUnsettled: unsettled === true,
+  };
+}

@@ -1,0 +1,58 @@
+import { createHash } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
+import { type JWK, jwtVerify, SignJWT } from 'jose';
+import { stringify } from 'safe-stable-stringify';
+import type { Key } from '../../platform/keys/seal.js';
+import { addUsage } from '../../substrate/sessions/model/budget.js';
+import type { StoredPart } from '../../substrate/sessions/model/content.js';
+import type { Session } from '../../substrate/sessions/model/session.js';
+import { wireUsage, type WireUsage } from './federation.js';
+import { fromWirePart, toWirePart } from './parts.js';
+import { TASK_STATE_OF, type TaskStateName } from './states.js';
+
+const TYPE = 'legation-receipt+jwt';
+
+/** What a receipt must agree with: the task as its caller received it. */
+export interface Receipted {
+  run_id: string;
+  state: TaskStateName;
+  usage: WireUsage;
+  artifact_digest: string;
+}
+
+/** SHA-256 of the RFC 8785 form of `[{ artifactId, parts }]`, with the parts as 1.0's JSON has them. */
+export function artifactDigest(artifacts: Iterable<{ id: string; parts: StoredPart[] }>): string {
+  const canonical = [...artifacts].map(({ id, parts }) => ({
+    artifactId: id,
+    // Through the reader, which drops the empty members that some bindings cannot carry.
+    parts: parts.map((part) => toWirePart(fromWirePart(toWirePart(part)))),
+  }));
+  return createHash('sha256').update(stringify(canonical)).digest('base64url');
+}
+
+export function signReceipt(session: Session, terminalHash: Buffer, key: Key, issuer: string): Promise<string> {
+  const { id, tenant, caller, state, metered, reported, artifacts } = session;
+  const receipted: Receipted = {
+    run_id: id,
+    state: TASK_STATE_OF[state],
+    usage: wireUsage(addUsage(metered, reported)),
+    artifact_digest: artifactDigest(artifacts.values()),
+  };
+  const audience = `${tenant}.${caller.name}`;
+  return new SignJWT({ ...receipted, caller: audience, event_hash: terminalHash.toString('base64url') })
+    .setProtectedHeader({ alg: 'ES256', typ: TYPE, kid: key.id })
+    .setIssuer(issuer)
+    .setAudience(audience)
+    .setIssuedAt()
+    .sign(key.material);
+}
+
+/** Whether one of the keys signed it, and it says the same as the task. */
+export async function isReceiptFor(receipt: string, expected: Receipted, keys: JWK[]): Promise<boolean> {
+  for (const key of keys) {
+    const verified = await jwtVerify(receipt, key, { typ: TYPE, algorithms: ['ES256'] }).catch(() => undefined);
+    if (verified)
+      return Object.entries(expected).every(([name, value]) => isDeepStrictEqual(verified.payload[name], value));
+  }
+  return false;
+}

@@ -1,0 +1,122 @@
+import { z } from 'zod';
+import { isRecord } from '../../platform/json.js';
+import { addUsage, MAX_TOKENS, NO_USAGE } from '../../substrate/sessions/model/budget.js';
+import { usageOf, wireUsage, type WireUsage } from './federation.js';
+import { REMOTE_USAGE } from './peer-claim.js';
+import { PeerFailure } from './peer-failure.js';
+
+/** A run, or as much as is known of one. The members from `peer` on are the word of the run above it. */
+export interface RunNode {
+  run_id: string | null;
+  agent?: string;
+  state?: string;
+  reason?: string;
+  started_at?: string;
+  duration_ms?: number;
+  /** Its own spend, without its children's. */
+  metered?: WireUsage;
+  children: RunNode[];
+  /** How many more children it has than the limits let us show. */
+  omitted?: number;
+
+  peer?: string;
+  /** What the peer reported for the whole of this branch. */
+  claim?: WireUsage & { signed: boolean };
+  /** Why the peer's own record is not here. */
+  opaque?: string;
+}
+
+export interface TreeBounds {
+  /** Hops below the root. */
+  depth: number;
+  nodes: number;
+}
+
+/** Only `metered` is summed: a claim includes what was delegated, and would count it twice. */
+export function totalsOf(root: RunNode) {
+  const all = function* (node: RunNode): Generator<RunNode> {
+    yield node;
+    for (const child of node.children) yield* all(child);
+  };
+  const nodes = [...all(root)];
+  const sum = (usages: (WireUsage | undefined)[]) =>
+    wireUsage(usages.reduce((total, usage) => addUsage(total, usage ? usageOf(usage) : {}), NO_USAGE));
+  return {
+    metered: sum(nodes.map(({ metered }) => metered)),
+    unconfirmed: sum(nodes.map(({ metered, claim }) => (metered ? undefined : claim))),
+    complete: nodes.every(({ opaque, omitted }) => !opaque && !omitted),
+  };
+}
+
+export type RunTree = RunNode & { totals: ReturnType<typeof totalsOf> };
+
+const amount = z.number().min(0).max(MAX_TOKENS);
+const USAGE = z.object({ input_tokens: amount, output_tokens: amount, cost_usd: amount });
+
+function nodeSchema(shown: (text: string) => string) {
+  const text = z.string().transform(shown);
+  return z.object({
+    run_id: text.nullable(),
+    children: z.custom<unknown[]>(Array.isArray),
+    ...z
+      .object({
+        agent: text,
+        state: text,
+        reason: text,
+        peer: text,
+        opaque: text,
+        started_at: z.iso.datetime().max(40),
+        duration_ms: z.number().min(0),
+        omitted: z.int().min(0),
+        metered: USAGE,
+        claim: USAGE.extend({ signed: z.boolean() }),
+      })
+      .partial().shape,
+  });
+}
+
+/** A peer's tree, cut to the bounds. `shown` bounds and redacts its text. */
+export function readPeerTree(tree: unknown, bounds: TreeBounds, shown: (text: string) => string): RunNode {
+  const schema = nodeSchema(shown);
+  let room = bounds.nodes;
+  const read = (value: unknown, depth: number): RunNode => {
+    const parsed = schema.safeParse(value);
+    if (!parsed.success) throw new PeerFailure('invalid_response', "The peer's tree cannot be read");
+    const { children: given, omitted = 0, ...node } = parsed.data;
+    const children: RunNode[] = [];
+    room--;
+    while (depth > 0 && room > 0 && children.length < given.length)
+      children.push(read(given[children.length], depth - 1));
+    return { ...node, children, omitted: omitted + given.length - children.length || undefined };
+  };
+  return read(tree, bounds.depth);
+}
+
+/** The same from what SwarmKit has: a run's usage, and the claims in its audit. */
+export function swarmKitTree(runId: string, usage: unknown, audit: unknown): object {
+  const totals = isRecord(usage) ? usage : {};
+  const claims = (Array.isArray(audit) ? audit : [])
+    .filter(isRecord)
+    .filter((event) => event.event_type === REMOTE_USAGE);
+  const children = claims
+    .map(({ payload }) => payload)
+    .filter(isRecord)
+    .map((claim) => ({
+      run_id: claim.remote_run_id ?? null,
+      peer: claim.card ?? undefined,
+      claim: {
+        input_tokens: claim.input_tokens ?? 0,
+        output_tokens: claim.output_tokens ?? 0,
+        cost_usd: claim.cost_usd ?? 0,
+        signed: false,
+      },
+      opaque: 'The peer above it does not follow its own hops',
+      children: [],
+    }));
+  const metered = {
+    input_tokens: totals.total_input_tokens,
+    output_tokens: totals.total_output_tokens,
+    cost_usd: totals.total_cost_usd,
+  };
+  return { run_id: runId, metered, children: children.reverse() };
+}

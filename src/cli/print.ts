@@ -1,0 +1,35 @@
+const UNPRINTABLE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
+
+/** Other people's text on one line, with nothing in it that a terminal would act on. JSON stays valid. */
+export function printable(text: string): string {
+  return text.replace(UNPRINTABLE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+export function printJson(value: unknown): void {
+  console.log(printable(JSON.stringify(value)));
+}
+
+export function dollars(usd: number): string {
+  return usd.toLocaleString('en-US', {
+    style: 'currency',
+    currency: 'USD',
+    minimumFractionDigits: 4,
+    maximumFractionDigits: 6,
+  });
+}
+
+/** The columns that are in `right` line up on the right. */
+export function printTable(rows: string[][], right: (column: number) => boolean): void {
+  const cells = rows.map((row) => row.map(printable));
+  const widths: number[] = [];
+  for (const row of cells)
+    for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, cell.length);
+  for (const row of cells) {
+    console.log(
+      row
+        .map((cell, column) => cell[right(column) ? 'padStart' : 'padEnd'](widths[column] ?? 0))
+        .join('  ')
+        .trimEnd(),
+    );
+  }
+}

@@ -1,0 +1,38 @@
+import type { RunNode, RunTree } from '../a2a/wire/run-tree.js';
+import { Api, type ApiOptions } from './api.js';
+import { dollars, printJson, printTable } from './print.js';
+
+export async function trace(run: string, options: ApiOptions): Promise<void> {
+  const tree = await (await Api.open(options)).ask<RunTree>('GET', `/runs/${encodeURIComponent(run)}/tree`);
+  if (options.json) return printJson(tree);
+  printTable(
+    [['AGENT', 'STATE', 'TIME', 'METERED', 'CLAIMED', 'RUN', ''], ...rowsOf(tree, '', '')],
+    (column) => column >= 2 && column <= 4,
+  );
+  const { metered, unconfirmed } = tree.totals;
+  const more =
+    unconfirmed.cost_usd > 0 ? `, and ${dollars(unconfirmed.cost_usd)} more claimed by peers that show no record` : '';
+  console.log(`Metered in all: ${dollars(metered.cost_usd)}${more}`);
+}
+
+function* rowsOf(node: RunNode, branch: string, indent: string): Generator<string[]> {
+  const { agent, peer, state, duration_ms, metered, claim, run_id, reason, opaque, omitted, children } = node;
+  const notes = [
+    claim && (claim.signed ? 'signed' : 'unsigned'),
+    reason,
+    opaque && `not shown: ${opaque}`,
+    omitted && `${omitted} more hops`,
+  ];
+  yield [
+    branch + (agent ?? peer ?? '?'),
+    state ?? '-',
+    duration_ms === undefined ? '-' : `${(duration_ms / 1000).toFixed(2)} s`,
+    ...[metered, claim].map((usage) => (usage ? dollars(usage.cost_usd) : '-')),
+    run_id ?? '-',
+    notes.filter(Boolean).join('; '),
+  ];
+  for (const child of children) {
+    const isLast = child === children.at(-1);
+    yield* rowsOf(child, indent + (isLast ? '└─ ' : '├─ '), indent + (isLast ? '   ' : '│  '));
+  }
+}

@@ -1,0 +1,72 @@
+import type { AMOUNTS, UsageEntry } from '../../journal/usage-ledger.js';
+import { toUsd } from '../../sessions/model/budget.js';
+import { targetOf } from '../../tools/model/tool-table.js';
+
+export const GROUPINGS = ['agent', 'client', 'model', 'peer', 'day'] as const;
+export type Grouping = (typeof GROUPINGS)[number];
+
+/** Usage summed by model and tool, and by whatever else was asked for. */
+export type UsageRow = Omit<UsageEntry, 'at' | 'caller'> & { agent?: string; client?: string; day?: string };
+
+const sum = (rows: UsageRow[], amount: (typeof AMOUNTS)[number]) => rows.reduce((total, row) => total + row[amount], 0);
+const metered = (rows: UsageRow[]) => rows.filter(({ tool }) => !tool);
+const reported = (rows: UsageRow[]) => rows.filter(({ tool }) => tool);
+
+function amountsOf(rows: UsageRow[]) {
+  return {
+    calls: sum(rows, 'calls'),
+    input_tokens: sum(rows, 'input_tokens'),
+    output_tokens: sum(rows, 'output_tokens'),
+    cost_usd: toUsd(sum(rows, 'cost_nano')),
+  };
+}
+
+function grouped<View>(rows: UsageRow[], by: readonly Grouping[], view: (rows: UsageRow[]) => View) {
+  const groups = new Map<string, { key: Partial<Record<Grouping, string | null>>; rows: UsageRow[] }>();
+  for (const row of rows) {
+    const key = Object.fromEntries(
+      by.map((name) => [name, (name === 'peer' ? targetOf(row.tool) : row[name]) || null]),
+    );
+    const id = JSON.stringify(key);
+    const group = groups.get(id) ?? { key, rows: [] as UsageRow[] };
+    groups.set(id, group);
+    group.rows.push(row);
+  }
+  return [...groups].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, group]) => ({ ...group.key, ...view(group.rows) }));
+}
+
+/** Reported spend stands beside metered spend, and is in none of its sums. */
+export function usageReport(rows: UsageRow[], groupBy: readonly Grouping[] = []) {
+  const own = metered(rows);
+  const { calls, input_tokens, output_tokens, cost_usd } = amountsOf(own);
+  const groupView = (members: UsageRow[]) => ({
+    tasks: sum(members, 'tasks'),
+    ...amountsOf(metered(members)),
+    cache_tokens: sum(members, 'cached_tokens'),
+    unpriced_calls: sum(members, 'unpriced_calls'),
+    reported: amountsOf(reported(members)),
+  });
+  return {
+    summary: {
+      total_tasks: sum(rows, 'tasks'),
+      total_calls: calls,
+      total_input_tokens: input_tokens,
+      total_output_tokens: output_tokens,
+      total_cache_tokens: sum(own, 'cached_tokens'),
+      total_cost_usd: cost_usd,
+      unpriced_calls: sum(own, 'unpriced_calls'),
+    },
+    by_model: grouped(
+      own.filter((row) => row.calls > 0),
+      ['model'],
+      amountsOf,
+    ),
+    reported: {
+      total_cost_usd: amountsOf(reported(rows)).cost_usd,
+      by_peer: grouped(reported(rows), ['peer'], amountsOf),
+    },
+    groups: groupBy.length > 0 ? grouped(rows, groupBy, groupView) : undefined,
+  };
+}
+
+export type UsageReport = ReturnType<typeof usageReport>;

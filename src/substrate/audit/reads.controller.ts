@@ -1,0 +1,104 @@
+import { Controller, Get, Param, Req, type Type } from '@nestjs/common';
+import { QueryBus } from '@nestjs/cqrs';
+import { ApiBearerAuth, ApiOperation, ApiQuery, ApiTags } from '@nestjs/swagger';
+import type { Request } from 'express';
+import { invalidField } from '../../platform/refusal.js';
+import { parseBody } from '../admin/validation.js';
+import type { Scope } from '../sessions/model/scope.js';
+import { usageEntriesOf } from '../sessions/model/usage-entries.js';
+import { ReadRun } from '../sessions/queries/read-run.js';
+import { placeOf } from './model/cursor.js';
+import { AUDITED_TYPES, CALLERS_TYPES, recordView } from './model/event-view.js';
+import { ReaderQueryDto } from './model/reader.dto.js';
+import { type Grouping, usageReport, type UsageReport } from './model/usage-view.js';
+import { IdentifyReader } from './queries/identify-reader.js';
+import { ReadEvents } from './queries/read-events.js';
+import { DAY_MS, ReadUsage } from './queries/read-usage.js';
+import { AuditQueryDto, EventsQueryDto, UsageQueryDto } from './reads.dto.js';
+
+const DEFAULT_LIMIT = 100;
+const END_OF_TIME = '9999-01-01';
+
+const listed = (text: string | undefined) => (text?.trim() ? text.trim().split(/[, ]+/) : undefined);
+
+@ApiTags('Runs')
+@ApiBearerAuth()
+@Controller()
+export class ReadsController {
+  constructor(private readonly queries: QueryBus) {}
+
+  @Get('events')
+  @ApiOperation({ summary: 'Events, oldest first. Following `next_cursor` misses none' })
+  @ApiQuery({ type: EventsQueryDto })
+  async events(@Req() request: Request) {
+    const { scope, query } = await this.admit(request, EventsQueryDto);
+    const past = query.after ? placeOf(query.after, 'after') : undefined;
+    const { events, hasMore } = await this.read(scope, query, undefined, { past });
+    return { events, next_cursor: events.at(-1)?.cursor ?? query.after ?? null, has_more: hasMore };
+  }
+
+  @Get('audit')
+  @ApiOperation({ summary: 'States, spend, hops, admin changes and refusals, newest first' })
+  @ApiQuery({ type: AuditQueryDto })
+  async audit(@Req() request: Request) {
+    const { scope, query } = await this.admit(request, AuditQueryDto);
+    const past = query.before ? placeOf(query.before, 'before') : undefined;
+    return (await this.read(scope, query, AUDITED_TYPES, { past, newestFirst: true })).events;
+  }
+
+  @Get('usage')
+  @ApiOperation({ summary: 'Tasks and metered spend, with reported spend beside them' })
+  @ApiQuery({ type: UsageQueryDto })
+  async usage(@Req() request: Request): Promise<UsageReport> {
+    const { scope, query } = await this.admit(request, UsageQueryDto);
+    const { from = '1970-01-01', to = END_OF_TIME } = query;
+    const range = {
+      from: Math.max(0, Date.parse(from)),
+      to: Math.max(0, Date.parse(to) + (to.includes('T') ? 0 : DAY_MS)),
+    };
+    if (range.to < range.from) throw invalidField('to', 'is before from');
+    const groupBy = [...new Set(listed(query.group_by))] as Grouping[];
+    return usageReport(await this.queries.execute(new ReadUsage(scope, range, groupBy)), groupBy);
+  }
+
+  @Get('usage/:run')
+  @ApiOperation({ summary: "One run's spend" })
+  @ApiQuery({ type: ReaderQueryDto })
+  async runUsage(@Req() request: Request, @Param('run') id: string) {
+    const { scope } = await this.admit(request, ReaderQueryDto, id);
+    const { session, events } = await this.queries.execute(new ReadRun({ ...scope, id }));
+    const { summary, ...rest } = usageReport(usageEntriesOf(session, events));
+    return { run_id: session.id, ...summary, ...rest };
+  }
+
+  private async admit<Query extends object>(
+    request: Request,
+    type: Type<Query>,
+    runId: unknown = request.query.run_id,
+  ) {
+    const scope = await this.queries.execute(
+      new IdentifyReader(request.headers, { tenant: request.query.tenant, runId }),
+    );
+    return { scope, query: parseBody(type, request.query, { fromText: true }) };
+  }
+
+  private async read(
+    scope: Scope,
+    query: EventsQueryDto,
+    adminsTypes: string[] | undefined,
+    page: Omit<ReadEvents['page'], 'size'>,
+  ) {
+    const isAdmin = scope.callerId === undefined;
+    const filter = {
+      ...scope,
+      runId: query.run_id,
+      agent: query.agent_id,
+      types: listed(query.types),
+      storedTypes: isAdmin ? adminsTypes : CALLERS_TYPES,
+    };
+    const { events, hasMore } = await this.queries.execute(
+      new ReadEvents(filter, { ...page, size: query.limit ?? DEFAULT_LIMIT }),
+    );
+    return { events: events.map((event) => recordView(event, isAdmin)), hasMore };
+  }
+}

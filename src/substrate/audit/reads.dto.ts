@@ -1,0 +1,67 @@
+import { IsInt, IsString, Matches, Max, Min } from 'class-validator';
+import { z } from 'zod';
+import { ID_PATTERN, ID_RULE } from '../admin/managed-row.js';
+import { Optional, Satisfies } from '../admin/validation.js';
+import { ReaderQueryDto } from './model/reader.dto.js';
+import { GROUPINGS } from './model/usage-view.js';
+
+const INSTANT = z.union([z.iso.date(), z.iso.datetime({ offset: true })]);
+const IsInstant = () =>
+  Satisfies(
+    (value) => INSTANT.safeParse(value).success,
+    'must be a date such as 2026-01-31, or an RFC 3339 time with its offset',
+  );
+const GROUPING = `(${GROUPINGS.join('|')})`;
+
+class RecordQueryDto extends ReaderQueryDto {
+  @Optional()
+  @IsString()
+  run_id?: string;
+
+  @Optional()
+  @Matches(ID_PATTERN, { message: ID_RULE })
+  agent_id?: string;
+
+  /** Event types, with commas between them. */
+  @Optional()
+  @Matches(/^[\w., -]{0,2000}$/, { message: 'must be event types, with commas between them' })
+  types?: string;
+
+  /** 100 unless given. */
+  @Optional()
+  @Max(1000)
+  @Min(1)
+  @IsInt()
+  limit?: number;
+}
+
+export class EventsQueryDto extends RecordQueryDto {
+  /** The `next_cursor` of the page before. */
+  @Optional()
+  @IsString()
+  after?: string;
+}
+
+export class AuditQueryDto extends RecordQueryDto {
+  /** The `cursor` of the last entry of the page before. */
+  @Optional()
+  @IsString()
+  before?: string;
+}
+
+export class UsageQueryDto extends ReaderQueryDto {
+  /** A UTC date or a time, inclusive. */
+  @Optional()
+  @IsInstant()
+  from?: string;
+
+  /** A UTC date, inclusive, or a time, exclusive. */
+  @Optional()
+  @IsInstant()
+  to?: string;
+
+  /** Any of agent, client, model, peer and day, with commas between them. */
+  @Optional()
+  @Matches(new RegExp(`^${GROUPING}(, ?${GROUPING}){0,4}$`), { message: `must be any of ${GROUPINGS.join(', ')}` })
+  group_by?: string;
+}

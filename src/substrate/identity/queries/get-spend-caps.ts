@@ -1,0 +1,27 @@
+import { Query, QueryHandler } from '@nestjs/cqrs';
+import type { Actor } from '../../sessions/model/events.js';
+import { Directory } from '../directory.js';
+import type { TenantRef } from '../model/principal.js';
+import type { SpendCapsDto } from '../model/spend-caps.dto.js';
+
+export class GetSpendCaps extends Query<{ tenant?: SpendCapsDto; client?: SpendCapsDto }> {
+  constructor(
+    readonly tenant: TenantRef,
+    readonly caller: Actor,
+  ) {
+    super();
+  }
+}
+
+@QueryHandler(GetSpendCaps)
+export class GetSpendCapsHandler {
+  constructor(private readonly directory: Directory) {}
+
+  async execute({ tenant, caller }: GetSpendCaps) {
+    const client = caller.kind === 'client' ? await this.directory.client(tenant.id, caller.name) : null;
+    return {
+      tenant: (await this.directory.tenant(tenant.name))?.spec.spendCaps,
+      client: client?.id === caller.id ? client.spec.spendCaps : undefined,
+    };
+  }
+}
