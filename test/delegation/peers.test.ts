@@ -517,7 +517,11 @@ describe('an oauth2 credential', () => {
 
 describe('the budget of a call', () => {
   const reporting = (cost_usd) =>
-    answering({ task: task('COMPLETED', { metadata: { swarmkit: { usage: { cost_usd } } } }) });
+    usePeer({
+      SendMessage: ({ params }) => ({
+        task: task('COMPLETED', { id: params.message.messageId, metadata: { swarmkit: { usage: { cost_usd } } } }),
+      }),
+    });
   const allowances = (peer) =>
     peer
       .calls('SendMessage')

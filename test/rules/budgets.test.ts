@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { claimedUsage } from '../../src/a2a/wire/federation.js';
+import { claimIn } from '../../src/a2a/wire/peer-claim.js';
 import { shareSlots } from '../../src/substrate/sessions/model/fair-share.js';
 import { openCalls } from '../../src/substrate/sessions/model/schedule.js';
 import { fold } from '../../src/substrate/sessions/model/session.js';
@@ -67,12 +67,12 @@ it('reads any claim of usage as none, or as whole numbers that are not negative'
     fc.property(
       fc.record({ input_tokens: value, output_tokens: value, cost_usd: value }, { requiredKeys: [] }),
       (usage) => {
-        const counts = Object.values(claimedUsage({ swarmkit: { usage } }) ?? {});
+        const counts = Object.values(claimIn({ swarmkit: { usage } })?.usage ?? {});
         expect(counts.filter((count) => !Number.isSafeInteger(count) || count < 0)).toEqual([]);
       },
     ),
   );
-  expect(claimedUsage({ swarmkit: { usage: { cost_usd: 0.1 + 0.2 } } })).toEqual({
+  expect(claimIn({ swarmkit: { usage: { cost_usd: 0.1 + 0.2 } } }).usage).toEqual({
     inputTokens: 0,
     outputTokens: 0,
     costNano: 300_000_000,

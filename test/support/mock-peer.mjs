@@ -47,7 +47,7 @@ export async function startMockPeer({ card, cardPath = '/card', host, ...handler
     };
 
     if (method === 'card') {
-      if (incoming.url !== cardPath) return reply({}, 404);
+      if (incoming.url.split('?')[0] !== cardPath.split('?')[0]) return reply({}, 404);
       const supportedInterfaces = [{ url: `${server.url}/rpc`, protocolBinding: 'JSONRPC', protocolVersion: '1.0' }];
       const standard = {
         name: 'Mock',

@@ -1,8 +1,8 @@
 import { execFile, execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { chownSync, existsSync, mkdtempSync, readdirSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { delimiter, join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import pg from 'pg';
 import { freePort } from './net.mjs';
@@ -15,7 +15,9 @@ export function postgresBinaries() {
     ...(process.env.PATH ?? '').split(delimiter),
     ...versions.map((version) => join(DEBIAN, version, 'bin')),
   ];
-  return candidates.find((directory) => ['initdb', 'pg_ctl'].every((name) => existsSync(join(directory, name))));
+  const found = candidates.find((directory) => ['initdb', 'pg_ctl'].every((name) => existsSync(join(directory, name))));
+  // A directory on PATH may link to only some of them.
+  return found && dirname(realpathSync(join(found, 'initdb')));
 }
 
 /** A throwaway cluster on loopback. Postgres will not run as root, so root runs it as nobody. */
