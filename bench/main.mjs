@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { cpus } from 'node:os';
 import { join } from 'node:path';
 import { Caller } from '../test/support/caller.mjs';
-import { Deployment } from '../test/support/deployment.mjs';
+import { Deployment, TASK_SCOPES } from '../test/support/deployment.mjs';
 import { freePort } from '../test/support/net.mjs';
 import { createDatabase, query, startPostgres } from '../test/support/postgres.mjs';
 import { Process, ROOT } from '../test/support/server.mjs';
@@ -37,13 +37,18 @@ try {
   const { url } = await createDatabase(cluster.url);
   execFileSync(process.execPath, [join(ROOT, 'node_modules/.bin/a2a-db'), 'upgrade', '--url', url]);
   const sdk = { postgres: await startSdk(url), memory: await startSdk() };
-  const deployment = await Deployment.create({
-    cluster: cluster.url,
-    tenants: { acme: { clients: { partner: { requestsPerMinute: 1e9 } }, agents: AGENTS } },
-  });
-  cleanUps.push(() => deployment.remove());
+  const deploy = async () => {
+    const partner = { requestsPerMinute: 1e9, scopes: [...TASK_SCOPES, 'runs:read'] };
+    const deployment = await Deployment.create({
+      cluster: cluster.url,
+      tenants: { acme: { clients: { partner }, agents: AGENTS } },
+    });
+    cleanUps.push(() => deployment.remove());
+    return deployment;
+  };
+  const deployment = await deploy();
 
-  for (const name of names) for await (const line of SCENARIOS[name]({ deployment, sdk })) console.log(line);
+  for (const name of names) for await (const line of SCENARIOS[name]({ deployment, deploy, sdk })) console.log(line);
 } finally {
   for (const cleanUp of cleanUps.reverse()) await cleanUp();
 }

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { collect, outputOf, stateOf, streamedText, textOf } from '../test/support/caller.mjs';
 import { until } from '../test/support/net.mjs';
+import { growth } from './growth.mjs';
 import { interleaved, median, percentile, sendMany } from './load.mjs';
 
 export const AGENTS = {
@@ -15,6 +16,13 @@ export const AGENTS = {
     await run.step('subscribed', () => gate(run.id));
     for (let tick = 0; tick < 500; tick++)
       await sleep(10).then(() => run.emit(String(performance.timeOrigin + performance.now()), { id: 'time' }));
+  },
+  spender: async (run) => {
+    for (let turn = 0; turn < 48; turn++) {
+      run.progress(`Turn ${turn}`);
+      run.spend({ model: `model-${turn % 3}`, inputTokens: 100, outputTokens: 10, costUsd: 0.001 });
+    }
+    return run.input.text;
   },
   stuck: async (run, { gate }) => run.step('wait', () => gate(run.id)),
 };
@@ -96,4 +104,6 @@ export const SCENARIOS = {
     yield `Heap after a collection: ${await heapAfter(5000)} MiB with 5,000 paused sessions, ${await heapAfter(10_000)} MiB with 10,000 more`;
     await server.kill('SIGTERM');
   },
+
+  growth,
 };

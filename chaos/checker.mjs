@@ -1,5 +1,6 @@
 import { streamedText } from '../test/support/caller.mjs';
 import { CHUNKS, STEP_COST } from './agents.mjs';
+import { PEER_COST } from './peer.mjs';
 
 const TERMINAL = {
   'session.completed': 'COMPLETED',
@@ -10,6 +11,8 @@ const TERMINAL = {
 const ALL_CHUNKS = Array.from({ length: CHUNKS }, (_, chunk) => `${chunk},`).join('');
 
 const ofType = (events, type) => events.filter((event) => event.type === type);
+
+const nanoIn = (events, type) => ofType(events, type).reduce((sum, { data }) => sum + data.costNano, 0);
 
 function artifactText(events, id) {
   const chunks = ofType(events, 'artifact.emitted').filter(({ data }) => data.id === id);
@@ -56,11 +59,25 @@ function* checkTask(told, sessions, { attempts, openedAtPeer, delivered }) {
     if (attempts[`${id}-${data.op}`].some((beganAt) => beganAt > at))
       yield `step ${data.op} ran again after it was recorded`;
   }
-  const charged = ofType(events, 'spend.metered').reduce((sum, { data }) => sum + data.costNano, 0);
+  const charged = nanoIn(events, 'spend.metered');
   if (state === 'COMPLETED' && charged !== steps.length * STEP_COST * 1e9)
     yield `charged ${charged} nano-dollars for ${steps.length} steps`;
   if (openedAtPeer[told.word] > 1) yield 'started twice at the peer';
+  const reported = nanoIn(events, 'spend.reported');
+  if (reported !== (openedAtPeer[told.word] ? PEER_COST * 1e9 : 0))
+    yield `the peer's claim came to ${reported} nano-dollars`;
   if (told.kind === 'webhook') yield* checkWebhook(delivered[told.word] ?? []);
+}
+
+function* checkUsage({ sessions, usage: { summary, reported } }) {
+  const events = sessions.flatMap((session) => session.events);
+  const shown = [
+    summary.total_tasks,
+    ...[summary, reported].map(({ total_cost_usd }) => Math.round(total_cost_usd * 1e9)),
+  ];
+  const journaled = [sessions.length, nanoIn(events, 'spend.metered'), nanoIn(events, 'spend.reported')];
+  if (String(shown) !== String(journaled))
+    yield `/usage shows ${shown} as tasks, metered and reported spend, and the journal has ${journaled}`;
 }
 
 /** Compares what clients were told with the journal. Returns a line for each promise that was broken. */
@@ -76,6 +93,7 @@ export function check(evidence) {
         (problem) => `${told.word} (${told.kind}): ${problem}`,
       ),
     ),
+    ...checkUsage(evidence),
     ...(evidence.verify.code === 0 ? [] : [`verify failed: ${evidence.verify.output.trim()}`]),
   ];
 }

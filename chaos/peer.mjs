@@ -1,5 +1,6 @@
 import { startMockPeer, status } from '../test/support/mock-peer.mjs';
 
+export const PEER_COST = 0.03;
 const DURATION_MS = { delegation: 150, 'long delegation': 2500, 'canceled delegation': 3000 };
 
 /** A peer that takes its time, and opens one task for each message id. */
@@ -8,7 +9,8 @@ export async function startPeer() {
   const view = ({ id, contextId, word, doneAt, canceled, message }) => {
     const state = canceled ? 'CANCELED' : Date.now() >= doneAt ? 'COMPLETED' : 'WORKING';
     const artifacts = state === 'COMPLETED' ? [{ artifactId: 'a', parts: [{ text: word }] }] : [];
-    return { id, contextId, status: status(state), artifacts, history: [message] };
+    const metadata = state === 'WORKING' ? undefined : { swarmkit: { run_id: id, usage: { cost_usd: PEER_COST } } };
+    return { id, contextId, status: status(state), artifacts, history: [message], metadata };
   };
   const peer = await startMockPeer({
     SendMessage: ({ params: { message } }) => {

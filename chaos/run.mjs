@@ -112,6 +112,9 @@ export async function runChaos({ tasks, clients, seed, plant, report = () => {} 
       delivered,
       errors,
       sessions: await readSessions(deployment),
+      usage: (
+        await deployment.server.request('GET', '/usage?tenant=acme', { token: deployment.env.LEGATION_ADMIN_TOKEN })
+      ).body,
       verify: await deployment.cli(['verify']),
     };
   } finally {

@@ -92,6 +92,9 @@ onPostgres('the secrets of the example', () => {
       for (const encoding of ['utf8', 'hex', 'base64url'])
         expect(everything).not.toContain(Buffer.from(value).toString(encoding));
     }
-    expect(everything).not.toMatch(/eyJ[\w-]+\.eyJ/);
+    const headers = everything
+      .match(/eyJ[\w-]+(?=\.eyJ)/g)
+      .map((header) => JSON.parse(Buffer.from(header, 'base64url')));
+    expect(headers.map(({ typ }) => typ)).toEqual(['legation-receipt+jwt']);
   });
 });

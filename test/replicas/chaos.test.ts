@@ -36,11 +36,13 @@ onOwnPostgres('a short run of chaos', () => {
     ['missed or doubled', ({ told }) => told.streamed.unshift('0,1,1,')],
     ['charged', ({ session }) => session.events.push(session.events.find(({ type }) => type === 'spend.metered'))],
     ['started twice at the peer', ({ copy, told }) => (copy.openedAtPeer[told.word] = 2)],
+    ["the peer's claim", ({ session }) => session.events.push({ type: 'spend.reported', data: { costNano: 1 } })],
+    ['/usage shows', ({ copy }) => (copy.usage.summary.total_cost_usd += 0.01)],
     ['verify failed', ({ copy }) => (copy.verify.code = 1)],
   ])('would have caught a planted fault: %s', (problem, plant) => {
     const copy = structuredClone(evidence);
     const told = copy.told.find(({ kind }) => kind === 'stream');
     plant({ copy, told, session: copy.sessions.find(({ id }) => id === told.ids[0]) });
-    expect(check(copy)).toEqual([expect.stringContaining(problem)]);
+    expect(check(copy)).toContainEqual(expect.stringContaining(problem));
   });
 });

@@ -7,6 +7,12 @@ import { deployForFile, deployForTest, onPostgres } from '../support/suites.mjs'
 const gated = async (run, { gate }) => run.step('wait', () => gate(run.input.text));
 const asker = async (run) => (await run.ask('Well?')).text;
 
+const chained = async (run) => {
+  const next = run.input.text - 1;
+  return next < 0 ? '0' : `${run.input.text} ${(await run.call(`a2a:link-${next}`, { message: String(next) })).text}`;
+};
+const eachLink = (make) => Object.fromEntries([0, 1, 2, 3, 4].map((link) => [`link-${link}`, make(link)]));
+
 const deployment = await deployForFile({
   env: {
     LEGATION_MAX_REPLICA_SESSIONS: '3',
@@ -21,17 +27,11 @@ const deployment = await deployForFile({
     acme: {
       clients: { slow: { requestsPerMinute: 3 }, looping: {} },
       credentials: { self: { type: 'bearer', token: 'replaced-below' } },
-      peers: { self: { cardUrl: 'http://127.0.0.1:1/replaced-by-each-test' } },
+      peers: eachLink(() => ({ cardUrl: 'http://127.0.0.1:1/replaced-below' })),
       agents: {
         gated,
         asker,
-        chain: {
-          tools: ['a2a:self'],
-          code: async (run) =>
-            run.input.text === '0'
-              ? '0'
-              : `${run.input.text} ${(await run.call('a2a:self', { message: String(run.input.text - 1) })).text}`,
-        },
+        ...eachLink((link) => ({ tools: link > 0 ? [`a2a:link-${link - 1}`] : [], code: chained })),
         torrent: async (run) => {
           for (let chunk = 0; chunk < 240; chunk++) await run.emit('x'.repeat(100_000), { id: 'x' });
         },
@@ -107,10 +107,14 @@ describe('the queue', () => {
   });
 
   it('does not deadlock agents that delegate to the same server', async () => {
-    const chain = await server.caller('chain');
-    await server.put('/acme/credentials/self', { type: 'bearer', token: chain.token });
-    await server.put('/acme/peers/self', { cardUrl: `${chain.url}/.well-known/agent-card.json`, credential: 'self' });
-    expect((await Promise.all([chain.send('4'), chain.send('3')])).map(outputOf)).toEqual(['4 3 2 1 0', '3 2 1 0']);
+    const [fourth, third] = [await server.caller('link-4'), await server.caller('link-3')];
+    await server.put('/acme/credentials/self', { type: 'bearer', token: fourth.token });
+    for (const link of Object.keys(eachLink(String)))
+      await server.put(`/acme/peers/${link}`, {
+        cardUrl: `${server.url}/a2a/acme/${link}/.well-known/agent-card.json`,
+        credential: 'self',
+      });
+    expect((await Promise.all([fourth.send('4'), third.send('3')])).map(outputOf)).toEqual(['4 3 2 1 0', '3 2 1 0']);
   });
 });
 

@@ -27,31 +27,38 @@ const COLUMNS: Partial<Record<Grouping, string>> = {
 export class ReadUsageHandler {
   constructor(private readonly database: Database) {}
 
-  /** Whole days come from their totals, and only the part of a day at either end from its entries. */
+  /** Each end moves to a midnight, so that days come from their totals. The entries that it passes are added or taken off. */
   execute({ scope: { tenantId, callerId }, range: { from, to }, groupBy }: ReadUsage): Promise<UsageRow[]> {
-    const firstMidnight = Math.min(Math.ceil(from / DAY_MS) * DAY_MS, to);
-    const lastMidnight = Math.max(Math.floor(to / DAY_MS) * DAY_MS, firstMidnight);
+    const now = Date.now();
+    const [first, last] = [nearestMidnight(from, now), nearestMidnight(to, now)];
     const dayOf = (instant: string) => `(${instant}::timestamptz AT TIME ZONE 'UTC')::date`;
-    const select = (day: string, table: string, during: string) => `
-      SELECT ${day} AS day, caller, agent, model, tool, ${AMOUNTS.join(', ')} FROM ${table}
+    const select = (sign: number, day: string, table: string, during: string) => `
+      SELECT ${sign} AS sign, ${day} AS day, caller, agent, model, tool, ${AMOUNTS.join(', ')} FROM ${table}
       WHERE tenant_id = $1 AND ${during} ${callerId ? 'AND caller_id = $6' : ''}`;
+    const entries = (start: string, end: string, isForwards: boolean) =>
+      isForwards
+        ? select(1, dayOf('at'), 'usage_entries', `at >= ${start} AND at < ${end}`)
+        : select(-1, dayOf('at'), 'usage_entries', `at >= ${end} AND at < ${start}`);
     const keys = [
       'model',
       'tool',
       ...groupBy.flatMap((name) => (COLUMNS[name] ? `${COLUMNS[name]} AS "${name}"` : [])),
     ];
     return this.database.query(
-      `SELECT ${keys.join(', ')}, ${AMOUNTS.map((amount) => `sum(${amount})::float8 AS ${amount}`).join(', ')}
+      `SELECT ${keys.join(', ')}, ${AMOUNTS.map((amount) => `sum(sign * ${amount})::float8 AS ${amount}`).join(', ')}
        FROM (
-         ${select(dayOf('at'), 'usage_entries', 'at >= $2 AND at < $3')}
-         UNION ALL ${select('day', 'usage_days', `day >= ${dayOf('$3')} AND day < ${dayOf('$4')}`)}
-         UNION ALL ${select(dayOf('at'), 'usage_entries', 'at >= $4 AND at < $5')}
-       ) AS usage GROUP BY ${keys.map((_key, index) => index + 1).join(', ')}`,
-      [
-        tenantId,
-        ...[from, firstMidnight, lastMidnight, to].map((instant) => new Date(instant)),
-        ...(callerId ? [callerId] : []),
-      ],
+         ${entries('$2', '$3', from <= first)}
+         UNION ALL ${select(1, 'day', 'usage_days', `day >= ${dayOf('$3')} AND day < ${dayOf('$4')}`)}
+         UNION ALL ${entries('$4', '$5', last <= to)}
+       ) AS usage GROUP BY ${keys.map((_key, index) => index + 1).join(', ')}
+       HAVING sum(sign * (tasks + calls)) > 0`,
+      [tenantId, ...[from, first, last, to].map((instant) => new Date(instant)), ...(callerId ? [callerId] : [])],
     );
   }
+}
+
+/** Nearest by the entries in between, of which the future has none. */
+function nearestMidnight(instant: number, now: number): number {
+  const before = Math.floor(instant / DAY_MS) * DAY_MS;
+  return instant - before <= Math.max(0, Math.min(before + DAY_MS, now) - instant) ? before : before + DAY_MS;
 }
