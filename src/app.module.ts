@@ -14,6 +14,8 @@ import { AuditModule } from './substrate/audit/audit.module.js';
 import { CredentialsModule } from './substrate/credentials/credentials.module.js';
 import { IdentityModule } from './substrate/identity/identity.module.js';
 import { JournalModule } from './substrate/journal/journal.module.js';
+import { McpModule } from './substrate/mcp/mcp.module.js';
+import { ModelAgentsModule } from './substrate/model-agents/model-agents.module.js';
 import { RuntimeModule } from './substrate/runtime/runtime.module.js';
 import { SessionsModule } from './substrate/sessions/sessions.module.js';
 import { ToolsModule } from './substrate/tools/tools.module.js';
@@ -31,6 +33,8 @@ import { ToolsModule } from './substrate/tools/tools.module.js';
     CredentialsModule,
     AgentsModule,
     ToolsModule,
+    McpModule,
+    ModelAgentsModule,
     RuntimeModule,
     SessionsModule,
     AuthPrologueModule,

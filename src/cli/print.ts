@@ -9,7 +9,8 @@ export function printJson(value: unknown): void {
   console.log(printable(JSON.stringify(value)));
 }
 
-export function dollars(usd: number): string {
+export function dollars(usd: number | null): string {
+  if (usd === null) return 'unknown';
   return usd.toLocaleString('en-US', {
     style: 'currency',
     currency: 'USD',

@@ -9,10 +9,11 @@ export async function trace(run: string, options: ApiOptions): Promise<void> {
     [['AGENT', 'STATE', 'TIME', 'METERED', 'CLAIMED', 'RUN', ''], ...rowsOf(tree, '', '')],
     (column) => column >= 2 && column <= 4,
   );
-  const { metered, unconfirmed } = tree.totals;
+  const { metered, unconfirmed, unpriced_calls } = tree.totals;
   const more =
     unconfirmed.cost_usd > 0 ? `, and ${dollars(unconfirmed.cost_usd)} more claimed by peers that show no record` : '';
   console.log(`Metered in all: ${dollars(metered.cost_usd)}${more}`);
+  if (unpriced_calls) console.log(`The price of ${unpriced_calls} of the calls is unknown, and is in no sum.`);
 }
 
 function* rowsOf(node: RunNode, branch: string, indent: string): Generator<string[]> {
@@ -27,7 +28,9 @@ function* rowsOf(node: RunNode, branch: string, indent: string): Generator<strin
     branch + (agent ?? peer ?? '?'),
     state ?? '-',
     duration_ms === undefined ? '-' : `${(duration_ms / 1000).toFixed(2)} s`,
-    ...[metered, claim].map((usage) => (usage ? dollars(usage.cost_usd) : '-')),
+    ...[metered, claim].map((usage) =>
+      usage ? dollars(node.unpriced_calls && !usage.cost_usd ? null : usage.cost_usd) : '-',
+    ),
     run_id ?? '-',
     notes.filter(Boolean).join('; '),
   ];

@@ -10,9 +10,10 @@ import { CREDENTIALS } from '../substrate/credentials/commands/put-credential.js
 import { CLIENTS } from '../substrate/identity/commands/put-client.js';
 import { PutTenant } from '../substrate/identity/commands/put-tenant.js';
 import { TenantDto } from '../substrate/identity/model/tenant.dto.js';
+import { MCP_SERVERS } from '../substrate/mcp/commands/put-mcp-server.js';
 
 /** In the order they are applied: each may refer to those before it. */
-export const COLLECTIONS = [CLIENTS, CREDENTIALS, PEERS, AGENTS] as Collection[];
+export const COLLECTIONS = [CLIENTS, CREDENTIALS, PEERS, MCP_SERVERS, AGENTS] as Collection[];
 
 export interface RowDeclaration {
   collection: Collection;

@@ -56,6 +56,8 @@ export interface DelegateArguments {
   taskId?: string;
   contextId?: string;
   skill?: string;
+  /** For the message. */
+  metadata?: JsonObject;
   timeoutMs?: number;
 }
 
@@ -118,6 +120,7 @@ export interface Run<Config = JsonObject> {
   step<Result>(name: string, work: (step: { idempotencyKey: string }) => Result | Promise<Result>): Promise<Result>;
   /** Failures are results, not exceptions. */
   call(tool: `a2a:${string}`, args: DelegateArguments, options?: { budget?: Budget }): Promise<CallResult>;
+  call(tool: `mcp:${string}/${string}`, args?: JsonObject): Promise<CallResult>;
   /** Only inside a step. The agent never sees the credential's secret. */
   fetch(url: string | URL, init?: RequestInit & { credential?: string }): Promise<Response>;
   /** Meters one turn. */

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { Clipper, clipText, contentBytes } from '../../src/a2a/delegation/clip.js';
+import { Clipper, clipText, contentBytes } from '../../src/substrate/tools/model/clip.js';
 import { Redactor } from '../../src/substrate/credentials/model/redactor.js';
 
 const LIMITS = { resultPartBytes: 100, resultArtifactParts: 3, resultArtifactBytes: 250, resultBytes: 400 };

@@ -5,11 +5,12 @@ import { PeerKeys } from './client/peer-keys.js';
 import { PeerLinks } from './client/peer-links.js';
 import { PeerTools } from './peer-tools.js';
 import { ProbeController } from './probe.controller.js';
+import { RelayAgents } from './relay/relay-agents.js';
 import { RunTrees } from './tree/run-trees.js';
 import { TreeController } from './tree/tree.controller.js';
 
 @Module({
   controllers: [ProbeController, TreeController],
-  providers: [Claims, PeerCards, PeerKeys, PeerLinks, PeerTools, RunTrees],
+  providers: [Claims, PeerCards, PeerKeys, PeerLinks, PeerTools, RelayAgents, RunTrees],
 })
 export class DelegationModule {}

@@ -11,7 +11,7 @@ import type { Claims } from './claims.js';
 import { asPeerFailure } from './client/failures.js';
 import type { PeerLink } from './client/peer-link.js';
 import type { Exchange } from './exchange.js';
-import { type Ending, resultOf } from './result.js';
+import { type Ending, relayedResultOf, resultOf } from './result.js';
 
 /** A resend is the same message under the same id, which a peer that deduplicates takes once. */
 const RESEND_DELAYS_MS = [200, 600, 1500];
@@ -194,7 +194,12 @@ export class Delegation {
   }
 
   private result(ending: Ending) {
-    return resultOf(this.exchange.task, ending, this.link.redactor, this.link.limits);
+    return (this.call.relayed ? relayedResultOf : resultOf)(
+      this.exchange.task,
+      ending,
+      this.link.redactor,
+      this.link.limits,
+    );
   }
 }
 

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { A2A_ERROR_CODE } from '@a2a-js/sdk/errors';
 import { unlessAborted, withDeadline } from '../../platform/time.js';
+import { asText } from '../../substrate/tools/model/result-parts.js';
 import type { ToolCall } from '../../substrate/tools/model/tool.js';
 import { claimIn } from '../wire/peer-claim.js';
 import { PeerFailure } from '../wire/peer-failure.js';
@@ -8,9 +9,9 @@ import type { PeerFrame } from '../wire/peer-replies.js';
 import { asPeerFailure } from './client/failures.js';
 import type { PeerClient } from './client/peer-client.js';
 import type { Notebook } from './notebook.js';
+import { Mirror } from './relay/mirror.js';
 import { RemoteTask } from './remote-task.js';
 import { type DelegationRequest, messageFor } from './request.js';
-import { asText } from './result.js';
 
 const READ_TIMEOUT_MS = 30_000;
 const CANCEL_TIMEOUT_MS = 3000;
@@ -35,6 +36,7 @@ export class Exchange {
     private readonly call: ToolCall,
     readonly notebook: Notebook,
     readonly connect: () => Promise<PeerClient>,
+    private readonly mirror?: Mirror,
   ) {
     this.request = call.request as unknown as DelegationRequest;
 
@@ -68,7 +70,7 @@ export class Exchange {
         this.task.absorb(frame);
         if (!this.notebook.opened && frame.kind === 'message') return this.task.completeWithMessage();
         if (!this.notebook.opened) await this.open();
-        if (this.take(frame)) return;
+        if (await this.take(frame)) return;
       }
     } finally {
       this.awaitingTask = false;
@@ -165,16 +167,18 @@ export class Exchange {
     for await (const frame of client.call({ method, params: { id: this.task.id ?? '' } }, { signal, timeoutMs })) {
       sawSnapshot ||= frame.kind === 'task';
       this.task.absorb(frame);
-      if (this.take(frame)) break;
+      if (await this.take(frame)) break;
     }
     return sawSnapshot;
   }
 
   /** Whether the frame, already absorbed, ends the wait. */
-  private take({ kind }: PeerFrame): boolean {
+  private async take(frame: PeerFrame): Promise<boolean> {
+    const { kind } = frame;
+    await this.mirror?.reflect(frame, this.task);
     if (kind === 'artifact' || kind === 'message') return false;
     if (kind === 'status' || this.task.callStatus === 'pending') this.questionIsStaleUntil = 0;
-    if (this.task.callStatus === 'pending') this.notebook.noteProgress(this.task);
+    if (this.task.callStatus === 'pending' && !this.call.relayed) this.notebook.noteProgress(this.task);
     return this.isOver;
   }
 }

@@ -1,9 +1,10 @@
 import type { Json } from '../../sdk/index.js';
 import type { Redactor } from '../../substrate/credentials/model/redactor.js';
+import { clipText } from '../../substrate/tools/model/clip.js';
+import { asText, redacted } from '../../substrate/tools/model/result-parts.js';
 import type { ToolCall } from '../../substrate/tools/model/tool.js';
-import { clipText } from './clip.js';
 import type { RemoteTask } from './remote-task.js';
-import { asText, type Ending, redacted } from './result.js';
+import type { Ending } from './result.js';
 
 const OPENED = 'a2a.task_opened';
 const PROGRESS = 'a2a.progress';

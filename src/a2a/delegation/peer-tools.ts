@@ -1,8 +1,10 @@
 import { Injectable } from '@nestjs/common';
+import { Settings } from '../../platform/config/settings.js';
 import type { Queryable } from '../../platform/database/database.js';
 import { GrpcChannels } from '../../platform/egress/grpc-channels.js';
 import { throughJson } from '../../platform/json.js';
 import { Keyring } from '../../platform/keys/keyring.js';
+import { unlessAborted } from '../../platform/time.js';
 import type { Json } from '../../sdk/index.js';
 import { findRow } from '../../substrate/admin/collection.js';
 import { type CallRecord, emptyResult, type ToolOutcome } from '../../substrate/sessions/model/calls.js';
@@ -13,15 +15,21 @@ import {
   ProvidesTools,
   type ToolCall,
   type ToolNamespace,
+  type ToolOffer,
+  ToolsUnavailable,
 } from '../../substrate/tools/model/tool.js';
 import { Peer } from '../peer-registry/model/peer.entity.js';
+import { callerHeader } from './caller-assertion.js';
 import { Claims } from './claims.js';
+import { asPeerFailure } from './client/failures.js';
 import { PeerCards } from './client/peer-cards.js';
 import { PeerClient } from './client/peer-client.js';
 import { PeerLinks } from './client/peer-links.js';
 import { Delegation } from './delegation.js';
 import { Exchange } from './exchange.js';
 import { Notebook } from './notebook.js';
+import { offerOf } from './peer-offer.js';
+import { Mirror } from './relay/mirror.js';
 import { prepareRequest } from './request.js';
 
 /** Each peer of a tenant, as the tool `a2a:<peer>`. */
@@ -34,10 +42,20 @@ export class PeerTools implements ToolNamespace {
     private readonly claims: Claims,
     private readonly channels: GrpcChannels,
     private readonly keyring: Keyring,
+    private readonly settings: Settings,
   ) {}
 
   async exists({ manager }: Queryable, tenantId: string, target: string): Promise<boolean> {
     return (await findRow(manager, Peer, tenantId, target)) !== null;
+  }
+
+  async describe({ tenantId, target }: CallSite, signal: AbortSignal): Promise<ToolOffer[]> {
+    const link = await this.links.named(tenantId, target);
+    if (!link) throw new ToolsUnavailable(`The peer ${target} has been deleted`);
+    const card = await unlessAborted(this.cards.cardOf(link), signal).catch((error: unknown) => {
+      if (!asPeerFailure(error)) throw error;
+    });
+    return [offerOf(target, card?.probe)];
   }
 
   prepare(args: unknown, site: CallSite, earlier: CallRecord[]) {
@@ -67,10 +85,18 @@ export class PeerTools implements ToolNamespace {
     const link = await this.links.named(tenantId, target);
     if (!link) return { result: emptyResult('refused', `The peer ${target} has been deleted`) };
 
+    const vouch = link.peer.spec.forwardCaller
+      ? (url: URL) => callerHeader(call.site, url, this.keyring.current('signatures'), this.settings.publicUrl)
+      : undefined;
     // One reading of the card serves the whole call.
     let client: PeerClient | undefined;
-    const connect = async () => (client ??= new PeerClient(link, await this.cards.cardOf(link), this.channels));
-    const exchange = new Exchange(call, new Notebook(call, link), connect);
+    const connect = async () => (client ??= new PeerClient(link, await this.cards.cardOf(link), this.channels, vouch));
+    const exchange = new Exchange(
+      call,
+      new Notebook(call, link),
+      connect,
+      call.outlet && new Mirror(call.outlet, link),
+    );
     return act(new Delegation(call, exchange, link, this.claims));
   }
 }

@@ -1,6 +1,7 @@
 import { isRecord } from '../../platform/json.js';
 import type { CallStatus, JsonObject } from '../../sdk/index.js';
 import type { StoredPart } from '../../substrate/sessions/model/content.js';
+import type { Artifact } from '../../substrate/sessions/model/session.js';
 import { invalidResponse } from '../wire/peer-failure.js';
 import type { PeerFrame, PeerStatus } from '../wire/peer-replies.js';
 import { CALL_STATUS_OF } from '../wire/states.js';
@@ -9,7 +10,7 @@ import { CALL_STATUS_OF } from '../wire/states.js';
 export class RemoteTask {
   status: PeerStatus = { state: 'TASK_STATE_SUBMITTED', parts: [] };
   /** Each artifact's parts, in order. */
-  artifacts: { id: string; parts: StoredPart[] }[] = [];
+  artifacts: Artifact[] = [];
   /** The peer's latest message outside a status. */
   lastSaid: StoredPart[] = [];
   metadata: JsonObject = {};

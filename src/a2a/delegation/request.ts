@@ -1,6 +1,8 @@
 import { v5 as namedUuid } from 'uuid';
 import { z } from 'zod';
+import { isRecord } from '../../platform/json.js';
 import { invalid, messageOf, violationsOf } from '../../platform/refusal.js';
+import type { JsonObject } from '../../sdk/index.js';
 import type { CallRecord } from '../../substrate/sessions/model/calls.js';
 import { storeContent, type StoredPart } from '../../substrate/sessions/model/content.js';
 import type { CallSite } from '../../substrate/tools/model/tool.js';
@@ -16,6 +18,7 @@ export interface DelegationRequest {
   taskId?: string;
   contextId?: string;
   skill?: string;
+  metadata?: JsonObject;
   timeoutMs?: number;
   path: string[];
   /** The question that this message answers, if this session heard it. */
@@ -36,12 +39,13 @@ const ARGUMENTS = z.strictObject({
   taskId: z.string().min(1).max(1024).optional(),
   contextId: z.string().min(1).max(1024).optional(),
   skill: z.string().min(1).max(1024).optional(),
+  metadata: z.custom<JsonObject>(isRecord, 'must be an object').optional(),
   timeoutMs: z.number().positive().max(MAX_TIMEOUT_MS).optional(),
 });
 
 /** Internal ids go into it, so two callers never share a context at a peer, and the peer learns none of them. */
-function derivedContext({ tenantId, callerId, agent }: CallSite, contextId: string): string {
-  return namedUuid(Buffer.from(`${callerId}/${agent}/${contextId}`), tenantId);
+function derivedContext({ tenantId, caller, agent }: CallSite, contextId: string): string {
+  return namedUuid(Buffer.from(`${caller.id}/${agent}/${contextId}`), tenantId);
 }
 
 export function prepareRequest(
@@ -52,8 +56,15 @@ export function prepareRequest(
 ): DelegationRequest {
   const parsed = ARGUMENTS.safeParse(args);
   if (!parsed.success) throw invalid(violationsOf(parsed.error));
-  const { message: parts, taskId, contextId: chosen, skill, timeoutMs } = parsed.data;
-  const request = { messageId: site.idempotencyKey, parts, skill, timeoutMs, path: [...site.lineage, ownMark] };
+  const { message: parts, taskId, contextId: chosen, skill, metadata, timeoutMs } = parsed.data;
+  const request = {
+    messageId: site.idempotencyKey,
+    parts,
+    skill,
+    metadata,
+    timeoutMs,
+    path: [...site.lineage, ownMark],
+  };
   const results = earlier.flatMap(({ result }) => (result ? [result] : []));
 
   if (taskId !== undefined) {
@@ -67,12 +78,13 @@ export function prepareRequest(
 }
 
 export function messageFor(
-  { messageId, parts, taskId, contextId, skill, path }: DelegationRequest,
+  { messageId, parts, taskId, contextId, skill, metadata: given, path }: DelegationRequest,
   { allowance }: CallRecord,
 ): WireMessage {
   const metadata = {
+    ...given,
     ...(skill !== undefined && { skill }),
-    ...(taskId === undefined && delegationMetadata(allowance, path)),
+    ...(taskId === undefined && delegationMetadata(allowance, path, given)),
   };
   return {
     messageId,

@@ -1,27 +1,10 @@
 import type { CallStatus } from '../../sdk/index.js';
 import type { Redactor } from '../../substrate/credentials/model/redactor.js';
-import { joinText, type StoredPart, textOf } from '../../substrate/sessions/model/content.js';
+import type { StoredPart } from '../../substrate/sessions/model/content.js';
 import type { StoredCallResult } from '../../substrate/sessions/model/events.js';
-import { type ClipLimits, Clipper } from './clip.js';
+import { type ClipLimits, Clipper, clipText } from '../../substrate/tools/model/clip.js';
+import { asText, redacted, redactedWhole } from '../../substrate/tools/model/result-parts.js';
 import type { RemoteTask } from './remote-task.js';
-
-/** Text parts if there are any, and otherwise data as JSON and files by their URLs. */
-export function asText(parts: StoredPart[]): string {
-  const others = () =>
-    parts.flatMap((part) => ('data' in part ? [JSON.stringify(part.data)] : 'url' in part ? [part.url] : []));
-  return textOf(parts) || others().join('\n');
-}
-
-/** Chunks are joined first, because a secret may span two of them. */
-export function redacted(parts: StoredPart[], redactor: Redactor): StoredPart[] {
-  return joinText(parts).map((part) => {
-    const members = Object.entries(part).map(([key, value]: [string, unknown]) => [
-      key,
-      key === 'base64' ? redactor.bytes(Buffer.from(String(value), 'base64')).toString('base64') : redactor.json(value),
-    ]);
-    return Object.fromEntries(members) as StoredPart;
-  });
-}
 
 export interface Ending {
   status: CallStatus;
@@ -51,4 +34,27 @@ export function resultOf(task: RemoteTask, ending: Ending, redactor: Redactor, l
 
   if (clipper.hasDropped) result.dropped = clipper.dropped;
   return result;
+}
+
+/** The artifacts have been passed on already, so its parts are only what the peer said. */
+export function relayedResultOf(
+  task: RemoteTask,
+  { status, reason }: Ending,
+  redactor: Redactor,
+  limits: ClipLimits,
+): StoredCallResult {
+  const isQuiet = reason !== undefined || (status === 'completed' && task.artifacts.length > 0);
+  const said = task.status.parts.length > 0 || isQuiet ? task.status.parts : task.lastSaid;
+  const parts = reason === undefined ? redactedWhole(said, redactor) : [];
+  const gist = clipText(reason === undefined ? asText(parts) : redactor.text(reason), limits.resultPartBytes);
+  return {
+    status,
+    text: '',
+    parts,
+    taskId: task.id,
+    contextId: task.contextId,
+    ...(status === 'input_required'
+      ? { prompt: gist }
+      : status !== 'completed' && { reason: gist || `The task was ${status}` }),
+  };
 }

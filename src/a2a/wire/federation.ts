@@ -15,7 +15,7 @@ import {
   type Usage,
 } from '../../substrate/sessions/model/budget.js';
 import { openCalls } from '../../substrate/sessions/model/schedule.js';
-import { isTerminal, type Session } from '../../substrate/sessions/model/session.js';
+import { isTerminal, isUnpriced, type Session } from '../../substrate/sessions/model/session.js';
 
 const error = 'must be a number, zero or more';
 const amount = z.number({ error }).min(0, { error }).nullish();
@@ -80,10 +80,15 @@ export function splitMetadata(metadata: JsonObject | undefined): {
 }
 
 /** For a message that opens a task at a peer. */
-export function delegationMetadata(allowance: Allowance | undefined, path: string[]): JsonObject {
+export function delegationMetadata(
+  allowance: Allowance | undefined,
+  path: string[],
+  { swarmkit, legation }: JsonObject = {},
+): JsonObject {
+  const members = (owned: unknown) => (isRecord(owned) ? owned : {});
   return {
-    ...(allowance && !isUnlimited(allowance) && { swarmkit: { budget: budgetView(allowance) } }),
-    legation: { path },
+    ...(allowance && !isUnlimited(allowance) && { swarmkit: { ...members(swarmkit), budget: budgetView(allowance) } }),
+    legation: { ...members(legation), path },
   } as JsonObject;
 }
 
@@ -104,14 +109,23 @@ export function runMetadata(session: Session): JsonObject | undefined {
   if (!isTerminal(session)) return undefined;
   const { id, metered, reported, outcome } = session;
   const total = addUsage(metered, reported);
+  // An unknown cost is left out: zero would say that the run was free.
+  const shown = (usage: Usage) => {
+    const { cost_usd, ...tokens } = wireUsage(usage);
+    return isUnpriced(session) && cost_usd === 0 ? tokens : { ...tokens, cost_usd };
+  };
   return {
     swarmkit: {
       run_id: id,
-      ...(!isNoUsage(total) && { usage: wireUsage(total) }),
+      ...(!isNoUsage(total) && { usage: shown(total) }),
       observability: { events: true, audit: true },
     },
     legation: {
-      usage: { metered: wireUsage(metered), reported: wireUsage(reported) },
+      usage: {
+        metered: shown(metered),
+        reported: wireUsage(reported),
+        ...(session.unpricedTurns > 0 && { unpriced_calls: session.unpricedTurns }),
+      },
       ...(outcome?.reason !== undefined && { reason: outcome.reason }),
       ...(outcome?.partial && { partial: true }),
       ...(openCalls(session).length > 0 && { unsettled: true }),

@@ -2,6 +2,7 @@ import { TaskState } from '@a2a-js/sdk';
 import { isRecord } from '../../platform/json.js';
 import type { Json, JsonObject } from '../../sdk/index.js';
 import type { StoredPart } from '../../substrate/sessions/model/content.js';
+import type { Artifact } from '../../substrate/sessions/model/session.js';
 import { fromLegacyPart, type LegacyForm } from './legacy/requests.js';
 import { fromWirePart, isBase64 } from './parts.js';
 import { invalidResponse } from './peer-failure.js';
@@ -10,11 +11,6 @@ import { TASK_STATE_NAMES, type TaskStateName } from './states.js';
 // Reads any reply whose meaning is plain: either version's shapes, proto field names, and missing ids or wrappers.
 
 type Fields = Record<string, unknown>;
-
-export interface PeerArtifact {
-  id: string;
-  parts: StoredPart[];
-}
 
 interface Common {
   taskId?: string;
@@ -29,10 +25,10 @@ export interface PeerStatus {
 
 export type PeerFrame = Common &
   (
-    | { kind: 'task'; status: PeerStatus; artifacts: PeerArtifact[]; lastSaid: StoredPart[] }
+    | { kind: 'task'; status: PeerStatus; artifacts: Artifact[]; lastSaid: StoredPart[] }
     | { kind: 'message'; parts: StoredPart[] }
     | { kind: 'status'; status: PeerStatus }
-    | { kind: 'artifact'; artifact: PeerArtifact; append: boolean }
+    | { kind: 'artifact'; artifact: Artifact; append: boolean; last: boolean }
   );
 
 /** Longer than the ids we take, because a peer's task is of no use without its id. */
@@ -53,7 +49,13 @@ export function readFrame(reply: unknown, form: LegacyForm = 'schema'): PeerFram
   };
 
   if (isRecord(body.artifact))
-    return { ...common, kind: 'artifact', artifact: readArtifact(body.artifact, form), append: body.append === true };
+    return {
+      ...common,
+      kind: 'artifact',
+      artifact: readArtifact(body.artifact, form),
+      append: body.append === true,
+      last: (body.lastChunk ?? body.last_chunk) === true,
+    };
   if (!isRecord(body.status)) {
     if (!Array.isArray(body.parts ?? body.content))
       throw invalidResponse('the result is not a task, a message or an update');
@@ -89,10 +91,17 @@ function readStatus({ state = 0, message, update }: Fields, form: LegacyForm): P
   return { state: known, parts: isRecord(said) ? readParts(said, form) : [] };
 }
 
-function readArtifact(value: unknown, form: LegacyForm): PeerArtifact {
+function readArtifact(value: unknown, form: LegacyForm): Artifact {
   const artifact = objectOf(value, 'an artifact');
   const id = artifact.artifactId ?? artifact.artifact_id ?? artifact.name;
-  return { id: typeof id === 'string' ? id : '', parts: readParts(artifact, form) };
+  const label = (given: unknown) => (typeof given === 'string' && given) || undefined;
+  return {
+    id: label(id) ?? '',
+    name: label(artifact.name),
+    description: label(artifact.description),
+    metadata: isRecord(artifact.metadata) ? (artifact.metadata as JsonObject) : undefined,
+    parts: readParts(artifact, form),
+  };
 }
 
 function readParts(holder: Fields, form: LegacyForm): StoredPart[] {

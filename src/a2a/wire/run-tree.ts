@@ -15,6 +15,8 @@ export interface RunNode {
   duration_ms?: number;
   /** Its own spend, without its children's. */
   metered?: WireUsage;
+  /** Turns of unknown price, which `metered` has the tokens of and not the cost. */
+  unpriced_calls?: number;
   children: RunNode[];
   /** How many more children it has than the limits let us show. */
   omitted?: number;
@@ -44,6 +46,7 @@ export function totalsOf(root: RunNode) {
   return {
     metered: sum(nodes.map(({ metered }) => metered)),
     unconfirmed: sum(nodes.map(({ metered, claim }) => (metered ? undefined : claim))),
+    unpriced_calls: nodes.reduce((total, { unpriced_calls = 0 }) => total + unpriced_calls, 0) || undefined,
     complete: nodes.every(({ opaque, omitted }) => !opaque && !omitted),
   };
 }
@@ -69,6 +72,7 @@ function nodeSchema(shown: (text: string) => string) {
         duration_ms: z.number().min(0),
         omitted: z.int().min(0),
         metered: USAGE,
+        unpriced_calls: z.int().min(0),
         claim: USAGE.extend({ signed: z.boolean() }),
       })
       .partial().shape,

@@ -33,6 +33,8 @@ export interface WireStatus {
 export interface WireArtifact {
   artifactId: string;
   name?: string;
+  description?: string;
+  metadata?: JsonObject;
   parts: WirePart[];
 }
 

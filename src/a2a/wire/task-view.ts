@@ -27,8 +27,8 @@ function statusOf(session: Session): WireStatus {
   };
 }
 
-function artifactOf({ id, name, parts }: Artifact): WireArtifact {
-  return { artifactId: id, name, parts: parts.map(toWirePart) };
+function artifactOf({ id, name, description, metadata, parts }: Artifact): WireArtifact {
+  return { artifactId: id, name, description, metadata, parts: parts.map(toWirePart) };
 }
 
 /** `historyLength` unset gives the whole history, zero none, and a number the latest that many messages. */

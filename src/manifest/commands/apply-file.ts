@@ -8,6 +8,8 @@ import { AGENTS } from '../../substrate/agents/commands/publish-agent.js';
 import type { AgentDto } from '../../substrate/agents/model/agent.dto.js';
 import type { Bundle } from '../../substrate/agents/model/bundle.js';
 import { OPERATOR } from '../../substrate/identity/model/principal.js';
+import { MCP_SERVERS } from '../../substrate/mcp/commands/put-mcp-server.js';
+import { McpServerDto } from '../../substrate/mcp/model/mcp-server.dto.js';
 import { SourceFile } from '../source-file.js';
 import { applyTenant, parseTenant, Problems, type TenantDeclaration } from '../tenant-declaration.js';
 
@@ -57,6 +59,7 @@ export class ApplyFileHandler {
       tenants.push(await parseTenant(name, body, problems, { path: ['tenants', name], fromText: true }));
     }
     const wellKnown = parseWellKnown(top.get('wellKnown'), problems);
+    placePrograms(tenants, dirname(file.path));
     // Before the transaction, which may not sit idle.
     await this.bundleModules(tenants, dirname(file.path), problems);
     problems.raise();
@@ -88,6 +91,14 @@ export class ApplyFileHandler {
         row: collection === 'tenants' ? id : `${names.get(tenantId) ?? tenantId}/${collection}/${id}`,
       }));
     });
+  }
+}
+
+function placePrograms(tenants: TenantDeclaration[], directory: string): void {
+  for (const { collection, body } of tenants.flatMap(({ rows }) => rows)) {
+    const server = body as McpServerDto;
+    if (collection.name === MCP_SERVERS.name && server.command !== undefined)
+      server.cwd = resolve(directory, server.cwd ?? '.');
   }
 }
 

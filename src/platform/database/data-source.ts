@@ -5,6 +5,7 @@ import { InitialSchema1798000000000 } from './migrations/1798000000000-initial-s
 import { JobQueues1798000001000 } from './migrations/1798000001000-job-queues.js';
 import { Webhooks1798000002000 } from './migrations/1798000002000-webhooks.js';
 import { RecordAndUsage1798000003000 } from './migrations/1798000003000-record-and-usage.js';
+import { ModelsAndMcp1798000004000 } from './migrations/1798000004000-models-and-mcp.js';
 
 export interface Connection {
   url: string | undefined;
@@ -37,6 +38,7 @@ export function dataSourceOptions({ url, poolSize, embedded, queryTimeoutMs }: C
       JobQueues1798000001000,
       Webhooks1798000002000,
       RecordAndUsage1798000003000,
+      ModelsAndMcp1798000004000,
     ],
     poolErrorHandler: (error: unknown) => log.debug({ err: error }, 'an idle database connection was lost'),
     extra: {

@@ -68,7 +68,9 @@ export class Change {
     row: ManagedRow & { tenantId?: string },
     action: AdminChange['action'],
   ): void {
-    const collection = this.manager.getRepository(entity).metadata.tableName;
+    const collection = this.manager
+      .getRepository(entity)
+      .metadata.tableName.replace(/_(.)/g, (_match, letter: string) => letter.toUpperCase());
     this.entries.push({ tenantId: row.tenantId ?? row.id, collection, id: row.name, action });
   }
 }

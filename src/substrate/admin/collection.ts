@@ -30,7 +30,17 @@ export abstract class PutRow<Row extends TenantRow, Body> extends Command<Saved<
   }
 }
 
-const READ_ONLY = ['id', 'managedBy', 'createdAt', 'updatedAt', 'boundHosts', 'version', 'moduleDigest', 'lastProbe'];
+const READ_ONLY = [
+  'id',
+  'managedBy',
+  'createdAt',
+  'updatedAt',
+  'boundHosts',
+  'version',
+  'moduleDigest',
+  'unpriced',
+  'lastProbe',
+];
 
 /** Lets what was read be written back. */
 export function withoutReadOnly(body: object): object {

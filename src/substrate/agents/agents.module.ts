@@ -1,6 +1,8 @@
 import { Module } from '@nestjs/common';
+import { DiscoveryModule } from '@nestjs/core';
 import { TypeOrmModule } from '@nestjs/typeorm';
 import { collectionController } from '../admin/collection.controller.js';
+import { AgentKinds } from './agent-kinds.js';
 import { BundleModuleHandler } from './commands/bundle-module.js';
 import { AGENTS, PublishAgentHandler } from './commands/publish-agent.js';
 import { Agent, AgentModule, AgentVersion } from './model/agent.entity.js';
@@ -9,9 +11,10 @@ import { ListServedAgentsHandler } from './queries/list-served-agents.js';
 import { LoadAgentVersionHandler } from './queries/load-agent-version.js';
 
 @Module({
-  imports: [TypeOrmModule.forFeature([Agent, AgentVersion, AgentModule])],
+  imports: [DiscoveryModule, TypeOrmModule.forFeature([Agent, AgentVersion, AgentModule])],
   controllers: [collectionController(AGENTS)],
   providers: [
+    AgentKinds,
     BundleModuleHandler,
     PublishAgentHandler,
     FindAgentHandler,

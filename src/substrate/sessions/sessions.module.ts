@@ -4,6 +4,7 @@ import { SessionsController } from './admin/sessions.controller.js';
 import { VerifyController } from './admin/verify.controller.js';
 import { AnswerSessionHandler } from './commands/answer-session.js';
 import { CancelSessionHandler } from './commands/cancel-session.js';
+import { DecideCallHandler } from './commands/decide-call.js';
 import { SettleSessionHandler } from './commands/settle-session.js';
 import { StartSessionHandler } from './commands/start-session.js';
 import { Attendant } from './ownership/attendant.js';
@@ -27,6 +28,7 @@ import { SessionStore } from './store/session-store.js';
   providers: [
     AnswerSessionHandler,
     CancelSessionHandler,
+    DecideCallHandler,
     SettleSessionHandler,
     StartSessionHandler,
     Attendant,

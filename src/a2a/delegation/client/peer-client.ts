@@ -7,7 +7,7 @@ import { grpcTransport } from './grpc-transport.js';
 import { jsonRpcTransport, restTransport } from './http-transports.js';
 import type { KnownCard } from './peer-cards.js';
 import type { PeerLink } from './peer-link.js';
-import type { Bounds, PeerRequest, Transport } from './transport.js';
+import type { Bounds, PeerRequest } from './transport.js';
 
 const TRANSPORTS = { JSONRPC: jsonRpcTransport, 'HTTP+JSON': restTransport, GRPC: grpcTransport };
 
@@ -15,20 +15,25 @@ const TRANSPORTS = { JSONRPC: jsonRpcTransport, 'HTTP+JSON': restTransport, GRPC
 export class PeerClient {
   /** Turned off if the peer turns out not to do what its card says. */
   streaming: boolean;
-  private readonly transport: Transport;
 
   constructor(
     private readonly link: PeerLink,
     readonly card: KnownCard,
-    channels: GrpcChannels,
+    private readonly channels: GrpcChannels,
+    /** Makes headers that are fresh for each request. */
+    private readonly vouch?: (url: URL) => Promise<Record<string, string>>,
   ) {
-    const { endpoint, federation } = card;
-    this.streaming = endpoint.streaming;
+    this.streaming = card.endpoint.streaming;
+  }
+
+  private async *transport(request: PeerRequest, bounds: Bounds): AsyncGenerator<unknown> {
+    const { endpoint, federation } = this.card;
     const headers = {
       [A2A_VERSION_HEADER]: endpoint.version,
       ...(federation.legation && { [EXTENSIONS_HEADER[endpoint.version]]: LEGATION_EXTENSION }),
+      ...(await this.vouch?.(endpoint.url)),
     };
-    this.transport = TRANSPORTS[endpoint.binding](link, { ...endpoint, headers }, channels);
+    yield* TRANSPORTS[endpoint.binding](this.link, { ...endpoint, headers }, this.channels)(request, bounds);
   }
 
   /** Yields the frames of a stream, or the one reply of any other method. */

@@ -8,9 +8,9 @@ import {
 } from '../../../substrate/credentials/commands/fetch-with-credential.js';
 import { Redactor } from '../../../substrate/credentials/model/redactor.js';
 import { type Authorisation, Authorise } from '../../../substrate/credentials/queries/authorise.js';
+import { clipText } from '../../../substrate/tools/model/clip.js';
 import type { Peer } from '../../peer-registry/model/peer.entity.js';
 import { invalidResponse } from '../../wire/peer-failure.js';
-import { clipText } from '../clip.js';
 import { httpFailure } from './failures.js';
 
 /** A reply wraps what it repeats of a request in a few more levels. */
@@ -33,7 +33,7 @@ export class PeerLink {
     const { tenantId, author, spec } = this.peer;
     const command = new FetchWithCredential(tenantId, url, init, { credential: spec.credential, ...options, author });
     const { response, redactor } = await this.commands.execute(command);
-    this.learn(redactor.secrets);
+    this.redactor = this.redactor.with(redactor.secrets);
     return response;
   }
 
@@ -42,7 +42,7 @@ export class PeerLink {
     const { tenantId, spec } = this.peer;
     const authorisation = await (refused?.renew?.() ??
       this.queries.execute(new Authorise(tenantId, url, { credential: spec.credential })));
-    this.learn(authorisation.secrets);
+    this.redactor = this.redactor.with(authorisation.secrets);
     return authorisation;
   }
 
@@ -78,10 +78,5 @@ export class PeerLink {
       .pipeThrough(new EventSourceParserStream())) {
       if (data.trim() !== '' && data !== '[DONE]') yield this.parse(data);
     }
-  }
-
-  private learn(secrets: string[]): void {
-    const unknown = secrets.filter((secret) => !this.redactor.secrets.includes(secret));
-    if (unknown.length > 0) this.redactor = new Redactor([...this.redactor.secrets, ...unknown]);
   }
 }

@@ -1,4 +1,4 @@
-import { type CallRecord, callsOf } from '../../../substrate/sessions/model/calls.js';
+import { type CallRecord, callsOf, maySend } from '../../../substrate/sessions/model/calls.js';
 import type { RecordedEvent } from '../../../substrate/sessions/model/events.js';
 import { targetOf } from '../../../substrate/tools/model/tool-table.js';
 import { wireUsage } from '../../wire/federation.js';
@@ -15,7 +15,7 @@ export function hopsOf(events: readonly RecordedEvent[], now: number): Hop[] {
     { taskId?: string; first: CallRecord; last: CallRecord; reported?: CallRecord['reported'] }
   >();
   for (const call of callsOf(events).values()) {
-    if (!call.tool.startsWith('a2a:') || call.refusal !== undefined) continue;
+    if (!call.tool.startsWith('a2a:') || !maySend(call)) continue;
     const taskId = call.result?.taskId ?? openedIn(call.notes)?.taskId;
     const key = `${call.tool} ${taskId ?? call.op}`;
     const earlier = byTask.get(key);

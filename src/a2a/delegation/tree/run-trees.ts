@@ -5,6 +5,7 @@ import { unlessAborted, withDeadline } from '../../../platform/time.js';
 import type { SessionRef } from '../../../substrate/sessions/model/scope.js';
 import { isTerminal } from '../../../substrate/sessions/model/session.js';
 import { ReadRun } from '../../../substrate/sessions/queries/read-run.js';
+import { clipText } from '../../../substrate/tools/model/clip.js';
 import { wireUsage } from '../../wire/federation.js';
 import { PeerFailure } from '../../wire/peer-failure.js';
 import {
@@ -21,7 +22,6 @@ import { pathSegment } from '../client/http-transports.js';
 import { PeerCards } from '../client/peer-cards.js';
 import type { PeerLink } from '../client/peer-link.js';
 import { PeerLinks } from '../client/peer-links.js';
-import { clipText } from '../clip.js';
 import { type Hop, hopsOf } from './hops.js';
 
 const PEERS_AT_ONCE = 16;
@@ -53,6 +53,7 @@ export class RunTrees {
       started_at: new Date(session.acceptedAt).toISOString(),
       duration_ms: Math.max(0, (isTerminal(session) ? session.stateAt : now) - session.acceptedAt),
       metered: wireUsage(session.metered),
+      unpriced_calls: session.unpricedTurns || undefined,
       children: await pLimit(PEERS_AT_ONCE).map(shown, (hop) => this.follow(ref.tenantId, hop, each, deadline)),
       omitted: hops.length - shown.length || undefined,
     };

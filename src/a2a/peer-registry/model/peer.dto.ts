@@ -1,5 +1,5 @@
 import { ApiProperty } from '@nestjs/swagger';
-import { IsInt, IsString, Max, Min } from 'class-validator';
+import { IsBoolean, IsInt, IsString, Max, Min } from 'class-validator';
 import { IsHttpUrl, Optional, Satisfies } from '../../../substrate/admin/validation.js';
 import { isPublicKeySet } from '../../wire/public-keys.js';
 
@@ -27,6 +27,11 @@ export class PeerDto {
   @Optional()
   @IsHttpUrl()
   endpoint?: string;
+
+  /** Each request then says who called us, in a signed `Legation-Caller` header. */
+  @Optional()
+  @IsBoolean()
+  forwardCaller?: boolean;
 
   /** A public JWK, or a set of them. The card must then be signed by one. */
   @ApiProperty({ required: false, type: Object })

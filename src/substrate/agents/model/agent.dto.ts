@@ -10,9 +10,12 @@ import {
   Length,
   Matches,
 } from 'class-validator';
+import { z } from 'zod';
 import type { JsonObject } from '../../../sdk/index.js';
-import { Nested, Optional } from '../../admin/validation.js';
+import { Nested, Optional, Satisfies } from '../../admin/validation.js';
 import { BudgetDto } from '../../sessions/model/budget.dto.js';
+import type { ToolGrant } from '../../tools/model/tool-grant.js';
+import { ModelAgentDto } from './model.dto.js';
 
 const MEDIA_TYPE = /^([\w.+-]+\/([\w.+-]+|\*)|\*\/\*)$/;
 const MEDIA_TYPE_RULE = { each: true, message: 'each item must be a media type, such as text/plain or image/*' };
@@ -47,9 +50,18 @@ export class SkillDto {
   authenticatedOnly?: boolean;
 }
 
-export class AgentDto {
-  @IsIn(['module'])
-  kind!: 'module';
+const GRANTS = z
+  .array(z.union([z.string(), z.strictObject({ name: z.string(), approval: z.boolean().optional() })]))
+  .max(256);
+
+export class AgentDto extends ModelAgentDto {
+  @IsIn(['module', 'model', 'relay'])
+  kind!: 'module' | 'model' | 'relay';
+
+  /** For a `relay`: the peer that it serves. */
+  @Optional()
+  @IsString()
+  peer?: string;
 
   /** JavaScript or TypeScript; absolute, or relative to the file. The admin API refuses it, and keeps the code it has. */
   @Optional()
@@ -75,11 +87,14 @@ export class AgentDto {
   @Nested(SkillDto)
   skills?: SkillDto[];
 
-  /** What `run.call` may use, such as `a2a:globex`. */
+  /** Such as `a2a:globex`, `mcp:crm`, `mcp:crm/find` or `{ name: mcp:crm/refund, approval: true }`. */
+  @ApiProperty({ required: false, type: 'array', items: { oneOf: [{ type: 'string' }, { type: 'object' }] } })
   @Optional()
-  @IsString({ each: true })
-  @IsArray()
-  tools?: string[];
+  @Satisfies(
+    (value) => GRANTS.safeParse(value).success,
+    'must list up to 256 tools, each as its name or as { name, approval }',
+  )
+  tools?: ToolGrant[];
 
   /** What `run.fetch` may use. */
   @Optional()
@@ -131,5 +146,8 @@ export class AgentShownDto {
   /** Rises with each change. A session keeps the version it began with. */
   version!: number;
   /** SHA-256 of the bundled module. */
-  moduleDigest!: string;
+  moduleDigest?: string;
+
+  /** The price of its model is unknown, so it takes no cost budget. */
+  unpriced?: boolean;
 }

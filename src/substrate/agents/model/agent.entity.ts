@@ -1,4 +1,5 @@
 import { Column, Entity, PrimaryColumn } from 'typeorm';
+import type { Author } from '../../../platform/egress/egress.js';
 import { TenantRow } from '../../admin/managed-row.js';
 import type { AgentSpec, PublishedAgent } from './published-agent.js';
 
@@ -23,6 +24,9 @@ export class AgentVersion implements PublishedAgent {
 
   @Column('simple-json')
   spec!: AgentSpec;
+
+  @Column('text')
+  author!: Author;
 
   @Column({ type: 'timestamptz', name: 'published_at', precision: 3 })
   publishedAt!: Date;

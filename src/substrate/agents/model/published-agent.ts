@@ -1,9 +1,11 @@
+import type { Author } from '../../../platform/egress/egress.js';
 import type { AgentDto } from './agent.dto.js';
+import { AgentShownDto } from './agent.dto.js';
 
 type Defaulted = 'skills' | 'tools' | 'credentials' | 'config' | 'served' | 'public' | 'deduplicate';
 
 /** What was declared, with defaults filled in and the module named by its digest. */
-export type AgentSpec = Omit<AgentDto, 'module'> & Required<Pick<AgentDto, Defaulted>> & { moduleDigest: string };
+export type AgentSpec = Omit<AgentDto, 'module'> & Required<Pick<AgentDto, Defaulted>> & Omit<AgentShownDto, 'version'>;
 
 /** One immutable version. */
 export interface PublishedAgent {
@@ -11,4 +13,6 @@ export interface PublishedAgent {
   name: string;
   version: number;
   spec: AgentSpec;
+  /** Decides which addresses its model may be at. */
+  author: Author;
 }

@@ -2,19 +2,23 @@ import { Query, QueryHandler } from '@nestjs/cqrs';
 import { LRUCache } from 'lru-cache';
 import { Database } from '../../../platform/database/database.js';
 import { memoise } from '../../../platform/database/row-caches.js';
-import type { AgentFunction, JsonObject } from '../../../sdk/index.js';
+import type { JsonObject } from '../../../sdk/index.js';
+import type { AgentBody } from '../../runtime/model/backstage.js';
+import type { ToolGrant } from '../../tools/model/tool-grant.js';
+import { AgentKinds } from '../agent-kinds.js';
 import { loadModule } from '../load-module.js';
+import type { AgentKind } from '../model/agent-kind.js';
 import { AgentModule, AgentVersion } from '../model/agent.entity.js';
-import type { AgentSpec } from '../model/published-agent.js';
+import type { AgentSpec, PublishedAgent } from '../model/published-agent.js';
 
 export interface LoadedAgent {
   spec: AgentSpec;
-  tools: string[];
+  tools: ToolGrant[];
   credentials: string[];
   /** A copy for each run, so that one cannot change what the next sees. */
   readonly config: JsonObject;
   /** Rejects if the module's own top-level code throws. */
-  load(): Promise<AgentFunction>;
+  load(): Promise<AgentBody>;
 }
 
 export class LoadAgentVersion extends Query<LoadedAgent> {
@@ -33,25 +37,37 @@ export class LoadAgentVersionHandler {
     this.read(tenantId, name, version),
   );
 
-  constructor(private readonly database: Database) {}
+  constructor(
+    private readonly database: Database,
+    private readonly kinds: AgentKinds,
+  ) {}
 
   execute({ tenantId, name, version }: LoadAgentVersion): Promise<LoadedAgent> {
     return this.load(tenantId, name, version);
   }
 
   private async read(tenantId: string, name: string, version: number): Promise<LoadedAgent> {
-    const { spec } = await this.database.manager.findOneByOrFail(AgentVersion, { tenantId, name, version });
-    const bundle = await this.database.manager.findOneByOrFail(AgentModule, { digest: spec.moduleDigest });
+    const agent = await this.database.manager.findOneByOrFail(AgentVersion, { tenantId, name, version });
+    const { spec } = agent;
+    const kind = this.kinds.find(spec.kind) ?? (await this.moduleKind(agent));
     const config = JSON.stringify(spec.config);
-    let loading: Promise<AgentFunction> | undefined;
+    let loading: Promise<AgentBody> | undefined;
     return {
       spec,
-      tools: spec.tools,
+      tools: kind.toolsOf(spec),
       credentials: spec.credentials,
       get config() {
         return JSON.parse(config) as JsonObject;
       },
-      load: () => (loading ??= loadModule(bundle, tenantId)),
+      load: () => (loading ??= kind.load(agent)),
+    };
+  }
+
+  private async moduleKind({ tenantId, spec }: PublishedAgent): Promise<Omit<AgentKind, 'seal'>> {
+    const bundle = await this.database.manager.findOneByOrFail(AgentModule, { digest: spec.moduleDigest ?? '' });
+    return {
+      toolsOf: ({ tools }) => tools,
+      load: () => loadModule(bundle, tenantId).then((agent) => (run) => agent(run)),
     };
   }
 }

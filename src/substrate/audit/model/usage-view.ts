@@ -21,6 +21,16 @@ function amountsOf(rows: UsageRow[]) {
   };
 }
 
+/** A cost of which nothing is known is null, and not zero. */
+function meteredAmountsOf(rows: UsageRow[]) {
+  const [amounts, unpriced] = [amountsOf(rows), sum(rows, 'unpriced_calls')];
+  return {
+    ...amounts,
+    cost_usd: unpriced > 0 && unpriced === amounts.calls ? null : amounts.cost_usd,
+    unpriced_calls: unpriced,
+  };
+}
+
 function grouped<View>(rows: UsageRow[], by: readonly Grouping[], view: (rows: UsageRow[]) => View) {
   const groups = new Map<string, { key: Partial<Record<Grouping, string | null>>; rows: UsageRow[] }>();
   for (const row of rows) {
@@ -38,12 +48,11 @@ function grouped<View>(rows: UsageRow[], by: readonly Grouping[], view: (rows: U
 /** Reported spend stands beside metered spend, and is in none of its sums. */
 export function usageReport(rows: UsageRow[], groupBy: readonly Grouping[] = []) {
   const own = metered(rows);
-  const { calls, input_tokens, output_tokens, cost_usd } = amountsOf(own);
+  const { calls, input_tokens, output_tokens, cost_usd, unpriced_calls } = meteredAmountsOf(own);
   const groupView = (members: UsageRow[]) => ({
     tasks: sum(members, 'tasks'),
-    ...amountsOf(metered(members)),
+    ...meteredAmountsOf(metered(members)),
     cache_tokens: sum(members, 'cached_tokens'),
-    unpriced_calls: sum(members, 'unpriced_calls'),
     reported: amountsOf(reported(members)),
   });
   return {
@@ -54,12 +63,12 @@ export function usageReport(rows: UsageRow[], groupBy: readonly Grouping[] = [])
       total_output_tokens: output_tokens,
       total_cache_tokens: sum(own, 'cached_tokens'),
       total_cost_usd: cost_usd,
-      unpriced_calls: sum(own, 'unpriced_calls'),
+      unpriced_calls,
     },
     by_model: grouped(
       own.filter((row) => row.calls > 0),
       ['model'],
-      amountsOf,
+      meteredAmountsOf,
     ),
     reported: {
       total_cost_usd: amountsOf(reported(rows)).cost_usd,

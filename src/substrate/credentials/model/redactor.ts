@@ -16,6 +16,12 @@ function mask(text: string, forms: string[]): string {
   return forms.reduce((masked, form) => masked.replaceAll(form, MASK), text);
 }
 
+function openEnding(text: string, forms: string[]): number {
+  let length = Math.min(text.length, forms[0]?.length ?? 0);
+  while (length > 0 && !forms.some((form) => form.startsWith(text.slice(-length)))) length--;
+  return length;
+}
+
 /** Takes our own secrets out of what the other side sent back. It cannot undo a disguise that the other side chose. */
 export class Redactor {
   /** Longest first, so that no form is masked only in part. */
@@ -25,6 +31,11 @@ export class Redactor {
     this.forms = [...new Set(secrets.flatMap(formsOf))].sort((a, b) => b.length - a.length);
   }
 
+  with(secrets: string[]): Redactor {
+    const unknown = secrets.filter((secret) => !this.secrets.includes(secret));
+    return unknown.length > 0 ? new Redactor([...this.secrets, ...unknown]) : this;
+  }
+
   text(text: string): string {
     return mask(text, this.forms);
   }
@@ -32,6 +43,11 @@ export class Redactor {
   /** For what cannot be masked, such as an id. A very short secret would be found in any id by chance. */
   isIn(text: string): boolean {
     return this.forms.some((form) => form.length >= MIN_DISTINCT_LENGTH && text.includes(form));
+  }
+
+  /** The length of the longest ending of the text that could be the start of a secret. */
+  openEnding(text: string): number {
+    return openEnding(text, this.forms);
   }
 
   bytes(bytes: Buffer): Buffer {
@@ -64,8 +80,7 @@ export class Redactor {
     return new TransformStream({
       transform(chunk, controller) {
         const text = mask(held + Buffer.from(chunk).toString('latin1'), forms);
-        let cut = Math.max(0, text.length - (forms[0]?.length ?? 0));
-        while (cut < text.length && !forms.some((form) => form.startsWith(text.slice(cut)))) cut++;
+        const cut = text.length - openEnding(text, forms);
         held = text.slice(cut);
         if (cut > 0) controller.enqueue(Buffer.from(text.slice(0, cut), 'latin1'));
       },

@@ -15,6 +15,8 @@ export interface CredentialUse {
   credential?: string;
   /** Go without the credential, rather than fail, if it is bound to other hosts. */
   ifBound?: boolean;
+  /** The header in which this server wants a `bearer` credential's token, if not in `Authorization`. */
+  tokenHeader?: string;
 }
 
 export interface Authorisation {
@@ -64,6 +66,7 @@ export class AuthoriseHandler {
     const { spec } = credential;
     const secret = this.keyring.unseal(bindingOf(credential), credential.sealed);
     const secrets = [secret, ...(await patiently(() => this.sent.of(credential)))];
+    if (spec.type === 'bearer' && use.tokenHeader) return { headers: { [use.tokenHeader]: secret }, secrets };
     if (spec.type === 'bearer') return { headers: { authorization: `Bearer ${secret}` }, secrets };
     // In a value such as "Token abc", the part after the scheme may come back alone.
     if (spec.type === 'header')

@@ -14,6 +14,7 @@ import {
 } from '../../sessions/model/calls.js';
 import { revivePart } from '../../sessions/model/content.js';
 import type { Operation, SessionEvent, StoredCallResult } from '../../sessions/model/events.js';
+import { termsOf } from '../../tools/model/tool-grant.js';
 import { siteOf } from '../../tools/model/tool-table.js';
 import { Allowances } from './allowances.js';
 import { requireType } from './arguments.js';
@@ -33,6 +34,8 @@ const OPTIONS = z.object({
 const ALL_HELD = 'The whole cost budget is held by work that is waiting for an answer';
 
 export class Calls {
+  /** The agent has reached a call that nobody has decided. */
+  awaitApproval = false;
   private readonly records: Map<number, CallRecord>;
   private readonly allowances: Allowances;
   /** Aborts with the tenure's signal, and also when the session is parked, which the agent is not told. */
@@ -52,17 +55,18 @@ export class Calls {
     );
   }
 
-  call(tool: string, args: unknown, options: unknown = {}): Promise<CallResult> {
+  call(tool: string, args: unknown, options: unknown = {}, relayed?: true): Promise<CallResult> {
     requireType(tool, 'string', "A tool's name");
     if (currentStep(this.tenure)) throw new Error('run.call cannot be used inside a step');
     const begun = this.tenure.live ? this.timeline.begin(labels.call(tool)) : undefined;
     if (!begun) return this.tenure.refusal();
 
     const { op, seen, progress } = begun;
-    if (progress === 'new' && this.meter.admit()) this.open({ op, seen }, tool, args, options);
+    if (progress === 'new' && this.meter.admit()) this.open({ op, seen, relayed }, tool, args, options);
     const record = this.records.get(op);
     if (!record || !this.tenure.live) return this.tenure.refusal();
-    if (progress !== 'completed') this.work.start(op, () => this.perform(record));
+    if (record.needsApproval) this.awaitApproval = true;
+    else if (progress !== 'completed') this.work.start(op, () => this.perform(record));
     return this.timeline.result(op, ({ data }: SessionEvent<'call.completed'>) => reviveResult(data.result));
   }
 
@@ -72,9 +76,10 @@ export class Calls {
   }
 
   /** Journals the request, or the reason that it will not be sent. */
-  private open(operation: Operation, tool: string, args: unknown, options: unknown): void {
+  private open(operation: Operation & { relayed?: true }, tool: string, args: unknown, options: unknown): void {
     try {
-      const namespace = this.host.agent.tools.includes(tool) ? this.host.tools.find(tool) : undefined;
+      const terms = termsOf(this.host.agent.tools, tool);
+      const namespace = terms && this.host.tools.find(tool);
       if (!namespace) throw new Refusal('forbidden', `${tool} is not one of this agent's tools`);
       const parsed = OPTIONS.safeParse(options);
       if (!parsed.success) throw invalid(violationsOf(parsed.error));
@@ -86,7 +91,16 @@ export class Calls {
       const continued = prepared.continues === undefined ? undefined : session.leftOpen.get(prepared.continues);
       const allowance = continued === undefined ? undefined : this.records.get(continued)?.allowance;
       this.write([
-        { type: 'call.started', data: { ...operation, tool, ...prepared, asked: toAllowance(parsed.data.budget) } },
+        {
+          type: 'call.started',
+          data: {
+            ...operation,
+            tool,
+            ...prepared,
+            asked: toAllowance(parsed.data.budget),
+            needsApproval: terms.needsApproval || undefined,
+          },
+        },
       ]);
       if (allowance) this.write([{ type: 'call.allowed', data: { op: operation.op, allowance } }]);
     } catch (error) {
@@ -117,6 +131,15 @@ export class Calls {
       ...call,
       site: siteOf(this.tenure.session, call.op, call.tool),
       signal: this.following.signal,
+      outlet: call.relayed && {
+        session: this.tenure.session,
+        write: async (event) => {
+          this.tenure.write([event]);
+          // This puts off parking, which would slow a stream that is flowing.
+          this.work.noteActivity();
+          if (this.host.log.congested) await this.host.log.committed();
+        },
+      },
       allowParking: (deadline) => this.work.allowParking(call.op, deadline),
       note: async (kind, note) => {
         this.write([{ type: 'call.noted', data: { op: call.op, kind, note } }]);

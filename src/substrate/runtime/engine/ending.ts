@@ -17,12 +17,16 @@ export class Ending {
   }
 
   static completed(content: unknown, data: EventData['session.completed']): Ending {
+    return Ending.with({ type: 'session.completed', data }, content);
+  }
+
+  static with(terminal: SessionEvent, content?: unknown): Ending {
     const parts = content === undefined || content === null ? [] : storeContent(content);
     const output: SessionEvent = {
       type: 'artifact.emitted',
       data: { id: OUTPUT, name: OUTPUT, parts, append: false, last: true },
     };
-    return new Ending(parts.length > 0 ? [output] : [], { type: 'session.completed', data });
+    return new Ending(parts.length > 0 ? [output] : [], terminal);
   }
 
   static failed(reason: string): Ending {

@@ -9,7 +9,7 @@ import { Ending } from './ending.js';
 import type { Host } from './host.js';
 import { Meter } from './meter.js';
 import { Outputs } from './outputs.js';
-import { RunApi } from './run.js';
+import { backstageOf, RunApi, type RunParts } from './run.js';
 import { currentStep } from './step-scope.js';
 import { Steps } from './steps.js';
 import { Tenure } from './tenure.js';
@@ -74,7 +74,7 @@ export class Execution implements RunningAgent {
   private async run(): Promise<void> {
     const { host, tenure, timeline, work, meter } = this;
     const steps = new Steps(host, tenure, timeline, work, meter);
-    const run = new RunApi({
+    const parts: RunParts = {
       host,
       tenure,
       meter,
@@ -82,13 +82,13 @@ export class Execution implements RunningAgent {
       steps,
       calls: () => (this.calls ??= new Calls(host, tenure, timeline, work, meter)),
       ask: (question) => this.ask(question),
-    });
+    };
 
     let ending: Ending;
     try {
       const agent = await host.agent.load();
       if (!tenure.live) return;
-      ending = Ending.of(await agent(run));
+      ending = Ending.of(await agent(new RunApi(parts), backstageOf(parts)));
       const skipped = timeline.firstSkipped();
       if (skipped) return this.diverge(`the run returned before ${skipped}`);
     } catch (error) {
@@ -112,9 +112,11 @@ export class Execution implements RunningAgent {
     this.stopParkTimer?.();
     if (!this.tenure.live || !this.timeline.drained) return;
     const [question] = this.questions;
+    const expiresAt = Date.now() + this.host.limits.pauseSeconds * 1000;
     if (question && this.work.idle) {
-      const expiresAt = Date.now() + this.host.limits.pauseSeconds * 1000;
       this.tenure.suspend({ type: 'session.asked', data: { ...question, expiresAt } });
+    } else if (this.calls?.awaitApproval && this.work.idle) {
+      this.tenure.suspend({ type: 'session.held', data: { expiresAt } });
     } else if (this.work.parkable) {
       this.stopParkTimer = atTime(Date.now() + this.host.parkAfterMs, () => this.parkIfWaiting());
     }

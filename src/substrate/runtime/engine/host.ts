@@ -1,15 +1,17 @@
 import type { Limits } from '../../../platform/config/settings.js';
-import type { AgentFunction, JsonObject, Turn } from '../../../sdk/index.js';
+import type { JsonObject, Turn } from '../../../sdk/index.js';
 import type { CapRoom } from '../../sessions/model/budget.js';
 import type { RecordedEvent, SessionEvent } from '../../sessions/model/events.js';
 import type { HistoryCut } from '../../sessions/model/history.js';
 import type { SessionLog } from '../../sessions/model/session-log.js';
+import type { ToolGrant } from '../../tools/model/tool-grant.js';
 import type { ToolTable } from '../../tools/model/tool-table.js';
+import type { AgentBody } from '../model/backstage.js';
 
 export interface RunnableAgent {
-  load(): Promise<AgentFunction>;
+  load(): Promise<AgentBody>;
   config: JsonObject;
-  tools: string[];
+  tools: ToolGrant[];
   credentials: string[];
 }
 

@@ -86,11 +86,15 @@ export class Meter {
   spend(given: unknown): void {
     const parsed = SPEND.safeParse(given);
     if (!parsed.success) throw new TypeError(`run.spend: ${describe(violationsOf(parsed.error))}`);
+    const { costUsd, ...counts } = parsed.data;
+    this.record({ ...counts, costNano: costUsd === undefined ? undefined : toNano(costUsd) });
+  }
+
+  record(turn: Omit<MeteredSpend, 'step'>): void {
     const step = currentStep(this.tenure)?.op;
     if (step === undefined && this.spendToSkip > 0) return void this.spendToSkip--;
 
-    const { costUsd, ...counts } = parsed.data;
-    const spend: MeteredSpend = { ...counts, costNano: costUsd === undefined ? undefined : toNano(costUsd), step };
+    const spend = { ...turn, step };
     const before = this.left();
     const held = step === undefined ? undefined : this.tenure.heldSpend.get(step);
     if (held) held.push(spend);

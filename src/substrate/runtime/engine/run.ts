@@ -1,5 +1,6 @@
 import type { Budget, Caller, Content, EmitOptions, Input, JsonObject, Run, Spend } from '../../../sdk/index.js';
 import { reviveMessage } from '../../sessions/model/content.js';
+import type { Backstage } from '../model/backstage.js';
 import type { Calls } from './calls.js';
 import { Ending } from './ending.js';
 import type { Host } from './host.js';
@@ -20,6 +21,22 @@ export interface RunParts {
 }
 
 const sources = new WeakMap<AbortSignal, AbortSignal>();
+
+/** What the step has emitted so far must be durable, and this owner still the owner, before anything leaves. */
+async function clearToSend({ host, tenure }: RunParts): Promise<void> {
+  await host.log.confirmed();
+  tenure.signal.throwIfAborted();
+}
+
+export function backstageOf(parts: RunParts): Backstage {
+  return {
+    session: parts.tenure.session,
+    end: (terminal, output) => Ending.with(terminal, output).asReply(),
+    spend: (turn) => parts.meter.record(turn),
+    call: (tool, args, how) => parts.calls().call(tool, args, {}, how?.relayed),
+    clearToSend: () => clearToSend(parts),
+  };
+}
 
 /** What agent code is given. Its methods are bound, so that they can be destructured. */
 export class RunApi implements Run {
@@ -53,7 +70,8 @@ export class RunApi implements Run {
   emit = (content: Content, options?: EmitOptions) => this.#parts.outputs.emit(content, options);
   ask = (question: Content) => this.#parts.ask(question);
   step = ((name, work) => this.#parts.steps.step(name, work)) as Run['step'];
-  call: Run['call'] = (tool, args, options) => this.#parts.calls().call(tool, args, options);
+  call: Run['call'] = (tool: string, args?: unknown, options?: unknown) =>
+    this.#parts.calls().call(tool, args, options);
   spend = (spend: Spend) => this.#parts.meter.spend(spend);
   reply = (content: Content) => Ending.completed(content, { reply: true }).asReply();
   partial = (content: Content) => Ending.completed(content, { partial: true }).asReply();
@@ -65,9 +83,7 @@ export class RunApi implements Run {
     if (credential !== undefined && !host.agent.credentials.includes(credential)) {
       throw new Error(`${credential} is not one of this agent's credentials`);
     }
-    // What the step has emitted so far must be durable, and this owner still the owner, before anything leaves.
-    await host.log.confirmed();
-    tenure.signal.throwIfAborted();
+    await clearToSend(this.#parts);
     const signal = init.signal ? AbortSignal.any([init.signal, tenure.signal]) : tenure.signal;
     // Node 20 may collect a timeout signal that only a combined signal refers to.
     if (init.signal) sources.set(signal, init.signal);

@@ -74,7 +74,7 @@ export class Tenure {
     this.stop(cause);
   }
 
-  suspend(event: SessionEvent<'session.asked' | 'session.parked'>): void {
+  suspend(event: SessionEvent<'session.asked' | 'session.held' | 'session.parked'>): void {
     if (!this.write([event])) return;
     this.phase = 'suspended';
     this.onOver();

@@ -45,6 +45,10 @@ export class Work {
     this.observer.onChange();
   }
 
+  noteActivity(): void {
+    this.observer.onChange();
+  }
+
   forbidParking(op: number): void {
     if (this.inFlight.has(op)) this.inFlight.set(op, { parkable: false });
   }

@@ -8,6 +8,7 @@ import { toUsd, type Usage } from '../model/budget.js';
 import { type Message, type StoredPart, textOf } from '../model/content.js';
 import { idProblem, tooManyParts } from '../model/intake.js';
 import type { Session } from '../model/session.js';
+import { isUnpriced } from '../model/session.js';
 import type { EventDto, MessageDto, SessionDto, SessionSummaryDto, UsageDto } from './session.dto.js';
 
 const PART = z
@@ -60,14 +61,20 @@ export function summaryView(session: Session): SessionSummaryDto {
     stateAt: new Date(session.stateAt),
     status: status && textOf(status.parts),
     outcome,
-    metered: usageView(session.metered),
+    metered: {
+      ...usageView(session.metered),
+      ...(isUnpriced(session) && { costUsd: null }),
+      unpricedTurns: session.unpricedTurns || undefined,
+    },
     reported: usageView(session.reported),
   };
 }
 
 export function sessionView(session: Session): SessionDto {
   const messages = session.conversation.map(({ from, message }) => ({ from, ...message }));
-  return { ...summaryView(session), messages, artifacts: [...session.artifacts.values()] };
+  const waiting = session.state === 'awaiting_approval' ? [...session.undecided.values()] : [];
+  const approvals = waiting.map(({ op, tool, request }) => ({ call: op, tool, request }));
+  return { ...summaryView(session), approvals, messages, artifacts: [...session.artifacts.values()] };
 }
 
 export function eventView({ seq, at, type, data }: Recorded): EventDto {

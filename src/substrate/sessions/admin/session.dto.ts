@@ -43,6 +43,19 @@ export class StartSessionDto extends MessageDto {
   budget?: BudgetDto;
 }
 
+export class DecisionDto {
+  /** The `call` of one of the session's `approvals`. */
+  @Min(1)
+  @IsInt()
+  call!: number;
+
+  /** With a denial, the agent is told it. */
+  @Optional()
+  @Length(1, 4096)
+  @IsString()
+  reason?: string;
+}
+
 export class SessionQueryDto extends PageQueryDto {
   @Optional()
   @Matches(ID_PATTERN, { message: ID_RULE })
@@ -70,7 +83,10 @@ export class EventQueryDto {
 export class UsageDto {
   inputTokens!: number;
   outputTokens!: number;
-  costUsd!: number;
+  /** Null if the price of every turn is unknown. */
+  costUsd!: number | null;
+  /** Turns of unknown price, which `costUsd` leaves out. */
+  unpricedTurns?: number;
 }
 
 export class SessionSummaryDto {
@@ -98,6 +114,9 @@ export class SessionDto extends SessionSummaryDto {
   messages!: object[];
   @ApiProperty({ type: [Object] })
   artifacts!: object[];
+  /** The calls that wait for a decision, each with exactly what would be sent. */
+  @ApiProperty({ type: [Object] })
+  approvals!: { call: number; tool: string; request: unknown }[];
 }
 
 export class EventDto {

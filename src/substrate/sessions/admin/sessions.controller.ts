@@ -9,12 +9,20 @@ import { DEFAULT_PAGE_SIZE } from '../../admin/page.dto.js';
 import { FindAgent } from '../../agents/queries/find-agent.js';
 import { AnswerSession } from '../commands/answer-session.js';
 import { CancelSession } from '../commands/cancel-session.js';
+import { DecideCall } from '../commands/decide-call.js';
 import { StartSession } from '../commands/start-session.js';
 import { toAllowance } from '../model/budget.js';
 import { GetSession } from '../queries/get-session.js';
 import { ListSessions, parseCursor } from '../queries/list-sessions.js';
-import { MessageDto, SessionDto, SessionQueryDto, SessionSummaryDto, StartSessionDto } from './session.dto.js';
 import { checkedId, messageFrom, sessionView, summaryView } from './session-views.js';
+import {
+  DecisionDto,
+  MessageDto,
+  SessionDto,
+  SessionQueryDto,
+  SessionSummaryDto,
+  StartSessionDto,
+} from './session.dto.js';
 
 @AdminRoutes('sessions')
 @TenantParam()
@@ -82,11 +90,35 @@ export class SessionsController {
     return sessionView(await this.commands.execute(new AnswerSession(ref, { by: admin.actor, message })));
   }
 
+  @Post(':id/approve')
+  @HttpCode(200)
+  @ApiOperation({ summary: 'Approve a call. The session goes on once all its waiting calls are decided' })
+  @ApiBody({ type: DecisionDto })
+  @ApiOkResponse({ type: SessionDto })
+  approve(@Admin() admin: AdminRequest, @Param('id') id: string): Promise<SessionDto> {
+    return this.decide(admin, id, true);
+  }
+
+  @Post(':id/deny')
+  @HttpCode(200)
+  @ApiOperation({ summary: 'Deny a call. The agent gets a refusal as its result' })
+  @ApiBody({ type: DecisionDto })
+  @ApiOkResponse({ type: SessionDto })
+  deny(@Admin() admin: AdminRequest, @Param('id') id: string): Promise<SessionDto> {
+    return this.decide(admin, id, false);
+  }
+
   @Post(':id/cancel')
   @HttpCode(200)
   @ApiOperation({ summary: 'Cancel a session' })
   @ApiOkResponse({ type: SessionDto })
   async cancel(@Admin() admin: AdminRequest, @Param('id') id: string): Promise<SessionDto> {
     return sessionView(await this.commands.execute(new CancelSession({ tenantId: admin.tenant.id, id }, admin.actor)));
+  }
+
+  private async decide(admin: AdminRequest, id: string, approved: boolean): Promise<SessionDto> {
+    const { call: op, reason } = await admin.body(DecisionDto);
+    const decision = { op, approved, reason, by: admin.actor };
+    return sessionView(await this.commands.execute(new DecideCall({ tenantId: admin.tenant.id, id }, decision)));
   }
 }

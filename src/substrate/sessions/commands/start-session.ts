@@ -76,7 +76,7 @@ export class StartSessionHandler {
       ? dedupeKeyOf({ tenantId: tenant.id, callerId: caller.id, agent: agent.name, contextId, message: goal })
       : undefined;
 
-    const refusal = this.refusalOf(tenant.id, accepted, await this.queries.execute(new ReadCapRoom(tenant, caller)));
+    const refusal = this.refusalOf(agent, accepted, await this.queries.execute(new ReadCapRoom(tenant, caller)));
     const repeated = refusal && (await this.findRepeated(tenant.id, dedupeKey));
     if (repeated) return repeated;
     for (;;) {
@@ -95,7 +95,11 @@ export class StartSessionHandler {
     return draft;
   }
 
-  private refusalOf(tenantId: string, accepted: Accepted, cap: CapRoom | undefined): Refused | undefined {
+  private refusalOf(
+    { tenantId, spec }: PublishedAgent,
+    accepted: Accepted,
+    cap: CapRoom | undefined,
+  ): Refused | undefined {
     const { agent, lineage, agentBudget, callerBudget } = accepted;
     const { limits } = this.settings;
     const ofLineage =
@@ -104,6 +108,11 @@ export class StartSessionHandler {
     const dimension = exhausted(stricter(agentBudget, callerBudget));
     if (dimension) return { code: 'no_budget', reason: `The budget allows no ${dimension}` };
     if (cap?.costNano === 0) return { code: 'spend_cap', reason: cap.reason };
+    if (spec.unpriced && (cap || callerBudget.costNano !== undefined))
+      return {
+        code: 'no_price',
+        reason: `The price of this agent's model is unknown, so it cannot honour ${cap ? 'a spend cap' : 'a cost budget'}`,
+      };
     if (this.capacity.admitsNow(tenantId) || !this.capacity.isQueueFull(tenantId)) return undefined;
     return { code: 'queue_full', reason: `The tenant's queue is at its limit of ${citeLimit(limits, 'tenantQueue')}` };
   }

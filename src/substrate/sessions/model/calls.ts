@@ -9,6 +9,10 @@ export interface CallRecord {
   tool: string;
   request: Json;
   refusal?: string;
+  /** It may not be sent until it has been decided. */
+  needsApproval?: boolean;
+  relayed?: true;
+  /** When it was begun, or approved. */
   startedAt: number;
   asked: Allowance;
   /** What it may spend. Absent while it waits for its share, and when nothing limits it. */
@@ -27,13 +31,25 @@ export interface ToolOutcome {
   claim?: Claim;
 }
 
+export function maySend({ refusal, needsApproval }: CallRecord): boolean {
+  return refusal === undefined && !needsApproval;
+}
+
 export function recordCall(calls: Map<number, CallRecord>, event: SessionEvent, at: number): void {
+  // The agent goes on only after the last decision, and the time that its calls may take begins then.
+  if (event.type === 'call.decided')
+    for (const call of calls.values()) if (call.needsApproval !== undefined && !call.result) call.startedAt = at;
   if (event.type === 'call.started') {
-    const { op, tool, request, refusal, asked } = event.data;
-    calls.set(op, { op, tool, request, refusal, asked, startedAt: at, notes: [] });
+    const { op, tool, request, refusal, needsApproval, relayed, asked } = event.data;
+    calls.set(op, { op, tool, request, refusal, needsApproval, relayed, asked, startedAt: at, notes: [] });
   }
   const call = 'op' in event.data ? calls.get(event.data.op) : undefined;
   if (!call) return;
+  if (event.type === 'call.decided') {
+    const { approved, reason } = event.data;
+    call.needsApproval = false;
+    if (!approved) call.refusal = `The operator denied this call${reason ? `: ${reason}` : ''}`;
+  }
   if (event.type === 'call.allowed') call.allowance = event.data.allowance;
   if (event.type === 'call.noted') call.notes.push({ kind: event.data.kind, note: event.data.note });
   if (event.type === 'call.completed') call.result = event.data.result;

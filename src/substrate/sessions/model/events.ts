@@ -36,9 +36,23 @@ export interface MeteredSpend {
   inputTokens: number;
   outputTokens: number;
   cachedTokens?: number;
+  cacheWriteTokens?: number;
   /** Absent when the price is unknown, which is not the same as free. */
   costNano?: number;
+  /** What the cost was worked out from. */
+  price?: Price;
+  /** The provider gave no counts, so they are guessed from the length of the text. */
+  estimated?: true;
   step?: number;
+}
+
+/** US dollars for a million tokens. */
+export interface Price {
+  source: 'agent' | 'genai-prices';
+  inputPerMillionUsd: number;
+  outputPerMillionUsd: number;
+  cachedInputPerMillionUsd?: number;
+  cacheWritePerMillionUsd?: number;
 }
 
 export type StoredCallResult = Omit<CallResult, 'parts' | 'usage'> & { parts: StoredPart[]; usage?: Usage };
@@ -59,7 +73,13 @@ export type FailureCode =
   | 'replay_diverged'
   | 'journal_full'
   | 'pause_expired'
-  | 'crash_loop';
+  | 'crash_loop'
+  | 'model_failed'
+  | 'stalled'
+  | 'replans_exhausted'
+  | 'coverage_exhausted'
+  | 'invalid_output'
+  | 'relay_failed';
 
 /** These shapes are stored. Once released, a shape changes only by gaining optional members or a new version. */
 export interface EventData {
@@ -69,18 +89,27 @@ export interface EventData {
   'session.released': { cause: 'hand-over' | 'interrupted' | 'crash' };
   /** Only calls are in flight, so the owner let go until one of them ends. */
   'session.parked': { callDeadline?: number };
-  'session.progressed': { text: string; step?: number };
+  /** Each call that needs approval must be decided before it goes on. */
+  'session.held': { expiresAt: number };
+  /** `parts` stands in for `text`. */
+  'session.progressed': { text: string; parts?: StoredPart[]; step?: number };
   'session.asked': Operation & { question: StoredPart[]; expiresAt: number };
   'session.answered': { op: number; answer: Message; by: Actor; dedupeKey?: string };
-  'session.completed': { partial?: true; reply?: true };
+  /** `said` is a closing message, beside the artifacts. */
+  'session.completed': { partial?: true; reply?: true; said?: StoredPart[] };
   /** The caller may see `reason`; `detail` is for the operator. */
-  'session.failed': { code: FailureCode; reason: string; detail?: string };
+  'session.failed': { code: FailureCode; reason: string; detail?: string; said?: StoredPart[] };
   'session.canceled': { by: Actor };
-  'session.refused': { code: 'no_budget' | 'queue_full' | 'spend_cap' | 'loop' | 'too_deep'; reason: string };
+  'session.refused': {
+    code: 'no_budget' | 'no_price' | 'queue_full' | 'spend_cap' | 'loop' | 'too_deep';
+    reason: string;
+  };
 
   'artifact.emitted': {
     id: string;
     name?: string;
+    description?: string;
+    metadata?: JsonObject;
     parts: StoredPart[];
     append: boolean;
     last: boolean;
@@ -95,7 +124,17 @@ export interface EventData {
   'step.completed': { op: number; result?: Json; error?: { name: string; message: string; stack?: string } };
 
   /** `continues` names what an earlier call left open; `refusal` says why it will not be sent. */
-  'call.started': Operation & { tool: string; request: Json; asked: Allowance; continues?: string; refusal?: string };
+  'call.started': Operation & {
+    tool: string;
+    request: Json;
+    asked: Allowance;
+    continues?: string;
+    refusal?: string;
+    needsApproval?: true;
+    /** What the other end produces is this session's own output. */
+    relayed?: true;
+  };
+  'call.decided': { op: number; approved: boolean; by: Actor; reason?: string };
   'call.allowed': { op: number; allowance: Allowance };
   /** An extension event: only the tool that wrote it reads it. */
   'call.noted': { op: number; kind: string; note: Json };

@@ -28,8 +28,9 @@ export function budgetLeft(session: Session, now: number): Allowance {
 export function expiry(session: Session, now: number): SessionEvent<'session.failed'> | undefined {
   if (isTerminal(session)) return undefined;
   if (now >= (deadlineOf(session) ?? Infinity)) return budgetFailure('wall clock');
-  if (now < (session.question?.expiresAt ?? Infinity)) return undefined;
-  return failure('pause_expired', 'The question was not answered within the pause limit (LEGATION_MAX_PAUSE_SECONDS)');
+  if (now < (session.pausedUntil ?? Infinity)) return undefined;
+  const missed = session.question ? 'The question was not answered' : 'No approval was given';
+  return failure('pause_expired', `${missed} within the pause limit (LEGATION_MAX_PAUSE_SECONDS)`);
 }
 
 /** Calls whose other end is still at work, or still waiting. */
@@ -50,7 +51,7 @@ export function dueAt(session: Session, now: number): number | undefined {
     return Math.max(session.stateAt + (windingDown ? OWNER_WIND_DOWN_MS : 0), now);
   }
   if (session.state === 'running') return undefined;
-  if (session.state !== 'parked') return least(deadlineOf(session), session.question?.expiresAt);
+  if (session.state !== 'parked') return least(deadlineOf(session), session.pausedUntil);
   const callDeadline = (session.callDeadline ?? 0) > now ? session.callDeadline : undefined;
   return least(deadlineOf(session), least(callDeadline, nextLook(session.ownerChangedAt, now)));
 }

@@ -1,3 +1,4 @@
+import type { JsonObject } from '../../../sdk/index.js';
 import type { Stream } from '../../journal/chain.js';
 import { addUsage, NO_USAGE, type Usage } from './budget.js';
 import type { Message, StoredPart } from './content.js';
@@ -9,6 +10,7 @@ export const SESSION_STATES = [
   'resuming',
   'parked',
   'asking',
+  'awaiting_approval',
   'completed',
   'failed',
   'canceled',
@@ -25,6 +27,8 @@ export const OUTPUT = 'output';
 export interface Artifact {
   id: string;
   name?: string;
+  description?: string;
+  metadata?: JsonObject;
   parts: StoredPart[];
 }
 
@@ -51,6 +55,10 @@ export interface Session extends Stream, Accepted {
   question?: EventData['session.asked'];
   /** When each answer was given, by its dedupe key. */
   answeredAt: Map<string, number>;
+  /** The calls that wait for a decision. */
+  undecided: Map<number, EventData['call.started']>;
+  /** When the wait for an answer or a decision runs out. */
+  pausedUntil?: number;
   outcome?: Outcome;
 
   /** Rises whenever the owner changes. */
@@ -65,6 +73,7 @@ export interface Session extends Stream, Accepted {
   metered: Usage;
   reported: Usage;
   turns: number;
+  unpricedTurns: number;
   /** The agent's wall clock: time on it so far, and since when it has been running again. */
   clock: { elapsedMs: number; since?: number };
   callsInFlight: Set<number>;
@@ -84,6 +93,11 @@ export function claimKey(tool: string, { handle }: Claim): string {
 
 export function isTerminal({ state }: Pick<Session, 'state'>): boolean {
   return TERMINAL.has(state);
+}
+
+/** It has metered turns, and the cost of none is known. */
+export function isUnpriced({ turns, unpricedTurns }: Session): boolean {
+  return turns > 0 && unpricedTurns === turns;
 }
 
 /** Nothing more will happen unless the caller acts. */
@@ -112,6 +126,8 @@ export function fold(stream: Stream, [first, ...rest]: readonly RecordedEvent[])
     metered: NO_USAGE,
     reported: NO_USAGE,
     turns: 0,
+    unpricedTurns: 0,
+    undecided: new Map(),
     clock: { elapsedMs: 0 },
     callsInFlight: new Set(),
     leftOpen: new Map(),
@@ -143,8 +159,14 @@ export function evolve(session: Session, event: RecordedEvent): void {
       session.callDeadline = event.data.callDeadline;
       session.crashes = 0;
       return passTo(session, 'parked');
+    case 'session.held':
+      announce(session, [{ text: 'Waiting for approval' }]);
+      return pause(session, 'awaiting_approval', event.data.expiresAt);
+    case 'call.decided':
+      session.undecided.delete(event.data.op);
+      return session.undecided.size === 0 ? unpause(session) : undefined;
     case 'session.progressed':
-      return announce(session, [{ text: event.data.text }]);
+      return announce(session, event.data.parts ?? [{ text: event.data.text }]);
     case 'session.asked':
       return ask(session, event.data);
     case 'session.answered':
@@ -164,6 +186,7 @@ export function evolve(session: Session, event: RecordedEvent): void {
       return;
     case 'call.started':
       session.callsInFlight.add(event.data.op);
+      if (event.data.needsApproval) session.undecided.set(event.data.op, event.data);
       if (event.data.continues !== undefined) session.leftOpen.delete(event.data.continues);
       return;
     case 'call.completed':
@@ -175,6 +198,7 @@ export function evolve(session: Session, event: RecordedEvent): void {
     case 'spend.metered':
       session.metered = addUsage(session.metered, event.data);
       session.turns++;
+      if (event.data.costNano === undefined) session.unpricedTurns++;
       return;
     case 'spend.reported':
       session.reported = addUsage(session.reported, event.data);
@@ -210,24 +234,34 @@ function ask(session: Session, question: EventData['session.asked']): void {
   announce(session, question.question);
   if (session.status) session.conversation.push({ from: 'agent', message: session.status });
   session.question = question;
-  session.crashes = 0;
-  stopClock(session);
-  passTo(session, 'asking');
+  pause(session, 'asking', question.expiresAt);
 }
 
-function answer(session: Session, { answer: message, dedupeKey }: EventData['session.answered']): void {
+function pause(session: Session, state: SessionState, until: number): void {
+  session.pausedUntil = until;
+  session.crashes = 0;
+  stopClock(session);
+  passTo(session, state);
+}
+
+function unpause(session: Session): void {
   announce(session);
-  session.conversation.push({ from: 'caller', message });
-  if (dedupeKey) session.answeredAt.set(dedupeKey, session.at);
-  session.question = undefined;
+  session.question = session.pausedUntil = undefined;
   session.state = 'resuming';
 }
 
-function end(session: Session, state: SessionState, outcome: Outcome): void {
-  announce(session, outcome.reason === undefined ? undefined : [{ text: outcome.reason }]);
+function answer(session: Session, { answer: message, dedupeKey }: EventData['session.answered']): void {
+  session.conversation.push({ from: 'caller', message });
+  if (dedupeKey) session.answeredAt.set(dedupeKey, session.at);
+  unpause(session);
+}
+
+function end(session: Session, state: SessionState, { said, ...outcome }: Outcome & { said?: StoredPart[] }): void {
+  announce(session, said ?? (outcome.reason === undefined ? undefined : [{ text: outcome.reason }]));
   session.outcome = outcome;
   session.endSeq = session.seq;
-  session.question = undefined;
+  session.question = session.pausedUntil = undefined;
+  session.undecided.clear();
   session.endedWhileOwned = session.owner !== undefined;
   // A completed run may mean to take the work up again in a later session.
   if (state === 'completed') session.leftOpen.clear();
@@ -237,9 +271,12 @@ function end(session: Session, state: SessionState, outcome: Outcome): void {
 
 export function emit(artifacts: Map<string, Artifact>, chunk: EventData['artifact.emitted']): void {
   const existing = chunk.append ? artifacts.get(chunk.id) : undefined;
-  if (!existing) return void artifacts.set(chunk.id, { id: chunk.id, name: chunk.name, parts: [...chunk.parts] });
-  for (const part of chunk.parts) existing.parts.push(part);
-  existing.name = chunk.name ?? existing.name;
+  const artifact: Artifact = existing ?? { id: chunk.id, parts: [] };
+  artifacts.set(chunk.id, artifact);
+  for (const part of chunk.parts) artifact.parts.push(part);
+  artifact.name = chunk.name ?? artifact.name;
+  if (chunk.description) artifact.description = chunk.description;
+  if (chunk.metadata) artifact.metadata = { ...artifact.metadata, ...chunk.metadata };
 }
 
 function completeCall(session: Session, { op, leftOpen }: EventData['call.completed']): void {

@@ -1,11 +1,15 @@
 import { Injectable } from '@nestjs/common';
 import { coalesce } from '../../../platform/coalesce.js';
+import { Settings } from '../../../platform/config/settings.js';
 import { Database, sql } from '../../../platform/database/database.js';
 import { Jobs } from '../../../platform/jobs/jobs.js';
 import { Lifecycle } from '../../../platform/lifecycle.js';
 import type { Stream } from '../../journal/chain.js';
+import { failure, type SessionEvent } from '../model/events.js';
+import { journalFull } from '../model/intake.js';
 import { dueAt, expiry, nextLook } from '../model/schedule.js';
 import { isTerminal, type Session } from '../model/session.js';
+import { SessionDraft } from '../store/session-draft.js';
 import { SessionStore } from '../store/session-store.js';
 import { Dispatcher } from './dispatcher.js';
 import { OwnerlessCalls } from './ownerless-calls.js';
@@ -36,6 +40,7 @@ export class Attendant {
     private readonly jobs: Jobs,
     private readonly calls: OwnerlessCalls,
     private readonly dispatcher: Dispatcher,
+    private readonly settings: Settings,
     lifecycle: Lifecycle,
   ) {
     lifecycle.repeat('enqueueing due sessions', INTERVAL_MS, this.enqueueDue);
@@ -67,13 +72,18 @@ export class Attendant {
     }
   }
 
+  private addWithinLimit(draft: SessionDraft, events: SessionEvent[]): void {
+    const { limits } = this.settings;
+    if (!draft.add(events, limits.journalBytes)) draft.add([failure('journal_full', journalFull(limits))]);
+  }
+
   private async attend(stream: Stream): Promise<void> {
     const { draft, past } = await this.store.load(stream);
     const { session } = draft;
     const now = Date.now();
     const expired = session.state === 'running' ? undefined : expiry(session, now);
     if (expired) draft.add([expired]);
-    else if (session.state === 'parked') draft.add(await this.calls.look(session, past));
+    else if (session.state === 'parked') this.addWithinLimit(draft, await this.calls.look(session, past));
     else if (isTerminal(session)) draft.add(await this.calls.abandon(session, past));
 
     if (draft.unsentEvents.length > 0) {

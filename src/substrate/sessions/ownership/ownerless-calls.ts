@@ -4,7 +4,7 @@ import { Lifecycle } from '../../../platform/lifecycle.js';
 import { siteOf } from '../../tools/model/tool-table.js';
 import type { ToolCall, ToolNamespace } from '../../tools/model/tool.js';
 import { GetToolTable } from '../../tools/queries/get-tool-table.js';
-import { callsOf, emptyResult, endOf } from '../model/calls.js';
+import { callsOf, emptyResult, endOf, maySend } from '../model/calls.js';
 import { isSettlement, type RecordedEvent, type SessionEvent } from '../model/events.js';
 import { openCalls } from '../model/schedule.js';
 import { isTerminal, type Session } from '../model/session.js';
@@ -46,7 +46,7 @@ export class OwnerlessCalls {
     const calls = [...callsOf(past).values()].filter(({ op }) => ops.includes(op));
     const attended = calls.map(async (record): Promise<SessionEvent[]> => {
       const { op, tool } = record;
-      const namespace = record.refusal === undefined ? tools.find(tool) : undefined;
+      const namespace = maySend(record) ? tools.find(tool) : undefined;
       if (!namespace)
         return isTerminal(session)
           ? endOf(record, { result: emptyResult('refused', 'Never sent') }, session.claimed).settlement
@@ -56,6 +56,10 @@ export class OwnerlessCalls {
         ...record,
         site: siteOf(session, op, tool),
         signal: this.lifecycle.closing,
+        outlet:
+          record.relayed && !isTerminal(session)
+            ? { session, write: (event) => Promise.resolve(void notes.push(event)) }
+            : undefined,
         note: (kind, note) => Promise.resolve(void notes.push({ type: 'call.noted', data: { op, kind, note } })),
       });
       return [...notes, ...events];

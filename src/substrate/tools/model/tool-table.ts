@@ -18,7 +18,7 @@ export function idempotencyKeyOf(session: Session, op: number): string {
 }
 
 export function siteOf(session: Session, op: number, tool: string): CallSite {
-  const { tenantId, caller, agent, contextId, lineage = [] } = session;
+  const { tenantId, tenant, id: runId, caller, agent, contextId, lineage = [] } = session;
   const idempotencyKey = idempotencyKeyOf(session, op);
-  return { tenantId, callerId: caller.id, agent, contextId, lineage, idempotencyKey, target: targetOf(tool) };
+  return { tenantId, tenant, runId, caller, agent, contextId, lineage, idempotencyKey, target: targetOf(tool) };
 }

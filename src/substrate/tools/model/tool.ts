@@ -1,7 +1,9 @@
 import { DiscoveryService } from '@nestjs/core';
 import type { Queryable } from '../../../platform/database/database.js';
-import type { Json } from '../../../sdk/index.js';
+import type { Json, JsonObject } from '../../../sdk/index.js';
 import type { CallRecord, ToolOutcome } from '../../sessions/model/calls.js';
+import type { Actor, SessionEvent } from '../../sessions/model/events.js';
+import type { Session } from '../../sessions/model/session.js';
 
 /** Marks a provider as the `ToolNamespace` behind the tools named `<namespace>:<target>`. */
 export const ProvidesTools = DiscoveryService.createDecorator<string>();
@@ -9,7 +11,9 @@ export const ProvidesTools = DiscoveryService.createDecorator<string>();
 /** Whose call it is. */
 export interface CallSite {
   tenantId: string;
-  callerId: string;
+  tenant: string;
+  runId: string;
+  caller: Actor;
   agent: string;
   contextId: string;
   /** The marks of the agents that delegated on the way to this one. */
@@ -20,8 +24,27 @@ export interface CallSite {
   target: string;
 }
 
+/** A tool, as a model is shown it. */
+export interface ToolOffer {
+  tool: string;
+  description: string;
+  inputSchema: JsonObject;
+  /** It is another agent, which takes a `message`, and the `taskId` of an earlier result to answer its question. */
+  converses?: true;
+}
+
+export class ToolsUnavailable extends Error {}
+
+/** The session of a relayed call. */
+export interface RelayOutlet {
+  readonly session: Pick<Session, 'artifacts' | 'status'>;
+  /** Resolves when there is room for more. */
+  write(event: SessionEvent<'artifact.emitted' | 'session.progressed'>): Promise<void>;
+}
+
 export interface ToolCall extends CallRecord {
   site: CallSite;
+  outlet?: RelayOutlet;
   signal: AbortSignal;
   /** Journals an extension event, and resolves once it is durable or the session has moved on without it. */
   note(kind: string, note: Json): Promise<void>;
@@ -34,6 +57,9 @@ export interface LiveToolCall extends ToolCall {
 
 export interface ToolNamespace {
   exists(database: Queryable, tenantId: string, target: string): Promise<boolean>;
+  /** The tools at the site's target. Fails with `ToolsUnavailable` if they cannot be listed now. */
+  describe(site: CallSite, signal: AbortSignal): Promise<ToolOffer[]>;
+
   /** Turns the agent's arguments into the request that is journaled. Throws a `Refusal` if they will not do. */
   prepare(args: unknown, site: CallSite, earlier: CallRecord[]): { request: Json; continues?: string };
   /**

@@ -1,5 +1,5 @@
-import type { Limits } from '../../platform/config/settings.js';
-import { joinText, type StoredPart } from '../../substrate/sessions/model/content.js';
+import type { Limits } from '../../../platform/config/settings.js';
+import { joinText, type StoredPart } from '../../sessions/model/content.js';
 
 export type ClipLimits = Pick<
   Limits,

@@ -1,0 +1,118 @@
+import { isDeepStrictEqual } from 'node:util';
+import { Redactor } from '../../../substrate/credentials/model/redactor.js';
+import { joinText, type StoredPart } from '../../../substrate/sessions/model/content.js';
+import type { EventData } from '../../../substrate/sessions/model/events.js';
+import type { Artifact } from '../../../substrate/sessions/model/session.js';
+import { redactedWhole } from '../../../substrate/tools/model/result-parts.js';
+import type { RelayOutlet } from '../../../substrate/tools/model/tool.js';
+import type { PeerFrame } from '../../wire/peer-replies.js';
+import { RemoteTask } from '../remote-task.js';
+
+type Chunk = EventData['artifact.emitted'];
+
+/** Text is held back only once it ends in this much of a secret: ordinary text often ends in a shorter start of one. */
+const TELLING_LENGTH = 4;
+
+const loneText = ({ parts: [part, ...more] }: Chunk) =>
+  part && more.length === 0 && 'text' in part ? part : undefined;
+
+/** Makes a session's artifacts and progress those of a peer's task, whichever of them it already has. */
+export class Mirror {
+  /** By artifact: the end of the text that has been passed on, and the chunks that wait to show whether they spell a secret. */
+  private readonly tails = new Map<string, { passed: string; held: Chunk[] }>();
+
+  constructor(
+    private readonly outlet: RelayOutlet,
+    private readonly secrets: { readonly redactor: Redactor },
+  ) {}
+
+  /** For a frame that the task has absorbed. */
+  async reflect(frame: PeerFrame, task: RemoteTask): Promise<void> {
+    const { redactor } = this.secrets;
+    const named = (artifact: Artifact, index: number): Artifact => ({
+      ...redactor.json({ ...artifact, id: artifact.id || `artifact-${index + 1}`, parts: [] }),
+      parts: redactedWhole(artifact.parts, redactor),
+    });
+    if (frame.kind === 'artifact') {
+      const { artifact, append, last } = frame;
+      const index = artifact.id ? 0 : task.artifacts.findLastIndex(({ id }) => !id);
+      await this.pass({ ...named(artifact, index), append, last });
+    }
+    if (frame.kind === 'task') {
+      for (const [index, artifact] of frame.artifacts.entries())
+        await this.catchUp(named(artifact, index), task.hasEnded);
+    }
+    if (task.callStatus !== 'pending') {
+      for (const { held } of this.tails.values()) for (const chunk of held.splice(0)) await this.write(chunk);
+    } else if (frame.kind !== 'artifact') {
+      await this.progress(redactedWhole(frame.kind === 'message' ? frame.parts : frame.status.parts, redactor));
+    }
+  }
+
+  private async pass(chunk: Chunk): Promise<void> {
+    const { redactor } = this.secrets;
+    if (redactor.secrets.length === 0) return this.write(chunk);
+    const tail = (chunk.append && this.tails.get(chunk.id)) || { passed: '', held: [] };
+    this.tails.set(chunk.id, tail);
+    const waiting = [...tail.held.splice(0), chunk];
+    const text =
+      tail.passed + waiting.flatMap(({ parts }) => parts.map((part) => ('text' in part ? part.text : ''))).join('');
+    const masked = redactor.text(text);
+    if (masked !== text) {
+      // A secret spans them, so they become one, less whatever of it has already been passed on.
+      let known = 0;
+      while (known < tail.passed.length && masked[known] === text[known]) known++;
+      const others = waiting.flatMap(({ parts }) => parts.filter((part) => !('text' in part)));
+      waiting.splice(0, Infinity, {
+        ...chunk,
+        ...waiting[0],
+        parts: [{ text: masked.slice(known) }, ...others],
+        last: chunk.last,
+      });
+      tail.passed = masked.slice(0, known);
+    }
+    if (loneText(chunk) && !chunk.last && redactor.openEnding(masked) >= TELLING_LENGTH)
+      return void (tail.held = waiting);
+    tail.passed = masked.slice(1 - TELLING_LENGTH);
+    for (const ready of waiting) await this.write(ready);
+  }
+
+  private async catchUp(theirs: Artifact, last: boolean): Promise<void> {
+    // What was held is in the snapshot too.
+    this.tails.get(theirs.id)?.held.splice(0);
+    const ours = this.outlet.session.artifacts.get(theirs.id)?.parts;
+    const rest = ours && (beyond(ours, theirs.parts) ?? beyond(joinText(ours), joinText(theirs.parts)));
+    if (rest?.length !== 0)
+      await this.pass({ ...theirs, parts: rest ?? theirs.parts, append: rest !== undefined, last });
+  }
+
+  private async progress(parts: StoredPart[]): Promise<void> {
+    if (parts.length === 0 || isDeepStrictEqual(parts, this.outlet.session.status?.parts)) return;
+    await this.outlet.write({ type: 'session.progressed', data: { text: '', parts } });
+  }
+
+  private write(chunk: Chunk): Promise<void> {
+    const append = chunk.append && this.outlet.session.artifacts.has(chunk.id);
+    return this.outlet.write({
+      type: 'artifact.emitted',
+      data: { ...chunk, append, parts: chunk.parts.length > 0 ? chunk.parts : [{ text: '' }] },
+    });
+  }
+}
+
+/** What `theirs` has after `ours`, if it begins with it. A peer may store appended text as one growing part. */
+function beyond(ours: StoredPart[], theirs: StoredPart[]): StoredPart[] | undefined {
+  const differs = ours.findIndex((part, index) => !isDeepStrictEqual(part, theirs[index]));
+  if (differs === -1) return theirs.slice(ours.length);
+  const [our, their] = [ours[differs], theirs[differs]];
+  if (
+    differs < ours.length - 1 ||
+    !our ||
+    !their ||
+    !('text' in our && 'text' in their) ||
+    !their.text.startsWith(our.text)
+  )
+    return undefined;
+  const added = their.text.slice(our.text.length);
+  return [...(added ? [{ ...their, text: added }] : []), ...theirs.slice(ours.length)];
+}

@@ -1,0 +1,23 @@
+import type { Run } from '../../sdk/index.js';
+import { ModelDto } from '../agents/model/model.dto.js';
+import type { AgentSpec } from '../agents/model/published-agent.js';
+import type { Backstage } from '../runtime/model/backstage.js';
+import { ToolTable } from '../tools/model/tool-table.js';
+import type { Validator } from './output-schema.js';
+import type { Pricer } from './provider/pricing.js';
+import type { Provider } from './provider/provider.js';
+
+export type ModelSpec = AgentSpec & { model: ModelDto };
+
+/** One run of a model agent, and all that it works with. */
+export interface Job {
+  run: Run;
+  backstage: Backstage;
+  spec: ModelSpec;
+  provider: Provider;
+  /** Absent if the price is unknown. */
+  pricer?: Pricer;
+  /** Absent without an output schema. */
+  validate?: Validator;
+  table: ToolTable;
+}

@@ -1,0 +1,89 @@
+import { isUtf8 } from 'node:buffer';
+import type { LanguageModelV3FilePart, LanguageModelV3Message, LanguageModelV3TextPart } from '@ai-sdk/provider';
+import type { Input, Part, Turn } from '../../sdk/index.js';
+import { JobOver } from './job-over.js';
+import type { Provider } from './provider/provider.js';
+
+type Shown = LanguageModelV3TextPart | LanguageModelV3FilePart;
+type Reader = Pick<Provider, 'reads' | 'isHosted'>;
+
+const DEFAULT_HISTORY_BYTES = 100_000;
+
+const asShown = (text: string): Shown => ({ type: 'text', text: text.toWellFormed() });
+
+export const fromUser = (text: string): LanguageModelV3Message => ({ role: 'user', content: [asShown(text)] });
+
+export function essenceOf({ mediaType = '' }: Part): string {
+  return mediaType.split(';', 1).join('').trim().toLowerCase();
+}
+
+function labelOf({ filename, mediaType }: Part): string {
+  return `File${filename ? ` ${JSON.stringify(filename)}` : ''}${mediaType ? ` (${mediaType})` : ''}`;
+}
+
+/** Undefined for bytes that are not text. */
+export function textOfPart(part: Part): string | undefined {
+  if ('text' in part) return part.filename ? `${labelOf(part)}:\n${part.text}` : part.text;
+  if ('data' in part) return JSON.stringify(part.data);
+  if ('url' in part) return `${labelOf(part)} at ${part.url}`;
+  return isUtf8(part.bytes) ? `${labelOf(part)}:\n${new TextDecoder().decode(part.bytes)}` : undefined;
+}
+
+export const leftOut = (part: Part) => `[${labelOf(part)}, which cannot be shown here]`;
+
+/** A URL goes only to a hosted provider: a private one would fetch it from inside the operator's network. */
+function show(part: Part, { reads, isHosted }: Reader): Shown | undefined {
+  const mediaType = essenceOf(part);
+  const url = 'url' in part && isHosted && part.url.startsWith('https://') ? URL.parse(part.url) : null;
+  const data = 'bytes' in part ? part.bytes : url;
+  if (data && reads.test(mediaType)) return { type: 'file', data, mediaType, filename: part.filename };
+  const text = textOfPart(part);
+  return text === undefined ? undefined : asShown(text);
+}
+
+/** Providers refuse an empty text, and a message with nothing in it. */
+function userMessage(shown: Shown[]): LanguageModelV3Message {
+  const content = shown.filter((part) => part.type === 'file' || part.text.trim());
+  return content.length > 0 ? { role: 'user', content } : fromUser('[An empty message]');
+}
+
+/** For a message that is being answered now, in which a file must not go unread. */
+export function fromCaller({ parts }: Pick<Input, 'parts'>, reader: Reader): LanguageModelV3Message {
+  return userMessage(
+    parts.map((part) => {
+      const shown = show(part, reader);
+      if (shown) return shown;
+      throw new JobOver(
+        'model_failed',
+        `The model cannot read this part: ${labelOf(part).slice(0, 300)}. It reads UTF-8 text, images and PDF`,
+      );
+    }),
+  );
+}
+
+function bytesOf({ parts }: Turn): number {
+  return parts.reduce(
+    (sum, part) => sum + ('bytes' in part ? part.bytes.length : Buffer.byteLength(textOfPart(part) ?? '')),
+    0,
+  );
+}
+
+/** The latest turns that fit, from one of the caller's on. In one that is too long for the room left, the files go first. */
+export function fromHistory(turns: Turn[], reader: Reader, maxBytes = DEFAULT_HISTORY_BYTES): LanguageModelV3Message[] {
+  const kept: Turn[] = [];
+  let room = maxBytes;
+  for (const whole of turns.toReversed()) {
+    const turn =
+      bytesOf(whole) <= room
+        ? whole
+        : { ...whole, parts: whole.parts.map((part) => ('bytes' in part ? { text: leftOut(part) } : part)) };
+    if ((room -= bytesOf(turn)) < 0) break;
+    kept.unshift(turn);
+  }
+  while (kept[0]?.role === 'agent') kept.shift();
+  return kept.flatMap(({ role, parts }) => {
+    if (role === 'user') return [userMessage(parts.map((part) => show(part, reader) ?? asShown(leftOut(part))))];
+    const text = parts.map((part) => textOfPart(part) ?? leftOut(part)).join('\n');
+    return text.trim() ? [{ role: 'assistant', content: [asShown(text)] }] : [];
+  });
+}

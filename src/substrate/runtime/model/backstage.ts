@@ -1,0 +1,17 @@
+import type { CallResult, Content, Reply, Run } from '../../../sdk/index.js';
+import type { MeteredSpend, SessionEvent } from '../../sessions/model/events.js';
+import type { Session } from '../../sessions/model/session.js';
+
+/** What the built-in kinds of agent have beside the Run API. Modules are never given it. */
+export interface Backstage {
+  readonly session: Readonly<Session>;
+  /** Return it to end the session with that event. */
+  end(terminal: SessionEvent<'session.completed' | 'session.failed' | 'session.canceled'>, output?: Content): Reply;
+  spend(spend: Omit<MeteredSpend, 'step'>): void;
+  /** `run.call`, for any tool. A relayed call's artifacts and progress become the session's own, and are not clipped. */
+  call(tool: string, args: unknown, how?: { relayed: true }): Promise<CallResult>;
+  /** Inside a step, before a request goes out: waits until all so far is durable, and throws if the run is over. */
+  clearToSend(): Promise<void>;
+}
+
+export type AgentBody = (run: Run, backstage: Backstage) => unknown;
