@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { collect, outputOf, stateOf, streamedText, textOf } from '../test/support/caller.mjs';
 import { until } from '../test/support/net.mjs';
+import { models, relay } from './agents.mjs';
 import { growth } from './growth.mjs';
 import { interleaved, median, percentile, sendMany } from './load.mjs';
 
@@ -106,4 +107,6 @@ export const SCENARIOS = {
   },
 
   growth,
+  relay,
+  models,
 };

@@ -17,10 +17,10 @@ export async function trace(run: string, options: ApiOptions): Promise<void> {
 }
 
 function* rowsOf(node: RunNode, branch: string, indent: string): Generator<string[]> {
-  const { agent, peer, state, duration_ms, metered, claim, run_id, reason, opaque, omitted, children } = node;
+  const { agent, peer, state, duration_ms, metered, claim, run_id, code, reason, opaque, omitted, children } = node;
   const notes = [
     claim && (claim.signed ? 'signed' : 'unsigned'),
-    reason,
+    reason ?? code,
     opaque && `not shown: ${opaque}`,
     omitted && `${omitted} more hops`,
   ];

@@ -153,8 +153,8 @@ describe('usage', async () => {
         unpriced_calls: 1,
       },
       by_model: [
-        { model: 'odd\ufffd\u001b[2J', calls: 1, input_tokens: 1, output_tokens: 1, cost_usd: 0 },
-        { model: 'small', calls: 4, input_tokens: 40, output_tokens: 8, cost_usd: 0.4 },
+        { model: 'odd\ufffd\u001b[2J', calls: 1, input_tokens: 1, output_tokens: 1, cost_usd: null, unpriced_calls: 1 },
+        { model: 'small', calls: 4, input_tokens: 40, output_tokens: 8, cost_usd: 0.4, unpriced_calls: 0 },
       ],
       reported: {
         total_cost_usd: 0.3,
@@ -231,6 +231,19 @@ onPostgres("a tenant's events", () => {
       'second-2',
       'second-7',
     ]);
+  });
+});
+
+onPostgres("a run's cursor", () => {
+  it('misses nothing that is written after a restore to before it', async () => {
+    const { id } = await partner.send({});
+    const [, tx] = Buffer.from((await read(`/events?run_id=${id}`)).next_cursor, 'base64url')
+      .toString()
+      .split(' ');
+    const ofLostFuture = Buffer.from(`1 ${tx} ${id} 40`).toString('base64url');
+    expect((await read(`/events?run_id=${id}&after=${ofLostFuture}`)).events.at(-1).event_type).toBe(
+      'session.completed',
+    );
   });
 });
 

@@ -260,8 +260,9 @@ describe('CancelTask', () => {
     expect(stateOf(canceled)).toBe('CANCELED');
     await probe.reached('doomed cancel');
     probe.open('doomed');
-    expect(await gated.cancel(id)).toEqual(canceled);
-    expect((await server.events(id)).at(-1).type).toBe('session.canceled');
+    await until(async () => (await server.events(id, 'step.settled')).length > 0);
+    expect((await gated.cancel(id)).status).toEqual(canceled.status);
+    expect((await server.events(id)).slice(-2).map(({ type }) => type)).toEqual(['session.canceled', 'step.settled']);
   });
 
   it('refuses a task that has ended', async () => {

@@ -26,6 +26,8 @@ const NAMING_GRACE_MS = 1000;
 export class Delegation {
   private readonly deadline: number;
   private readonly timedOut: PeerFailure;
+  /** We only read a task that another session saw through, and that has counted its spend. */
+  private isOfEarlierSession = false;
 
   constructor(
     private readonly call: ToolCall,
@@ -92,8 +94,10 @@ export class Delegation {
         if (await exchange.stopStreaming(error)) continue;
         // The task takes no answer: it has ended, or an earlier try of ours got through. A read will tell.
         const isAnswer = exchange.request.taskId !== undefined;
-        if (isAnswer && asPeerFailure(error)?.about.code === A2A_ERROR_CODE.UNSUPPORTED_OPERATION)
+        if (isAnswer && asPeerFailure(error)?.about.code === A2A_ERROR_CODE.UNSUPPORTED_OPERATION) {
+          this.isOfEarlierSession = attempt === 0 && !exchange.request.isOurs;
           return exchange.open();
+        }
         const delay = RESEND_DELAYS_MS[attempt];
         if (delay === undefined || asPeerFailure(error)?.status !== 'unreachable' || !isTransient(error)) throw error;
         await pause(delay, signal);
@@ -151,8 +155,7 @@ export class Delegation {
     const { callStatus, id, isInterrupted } = this.exchange.task;
     const ending = { status: callStatus === 'pending' ? 'failed' : callStatus } as const;
     if (isInterrupted) return { result: this.result(ending), leftOpen: id };
-    await this.exchange.awaitFinalClaim();
-    return this.withClaim(ending);
+    return this.withClaim(ending, await this.exchange.awaitFinalClaim());
   }
 
   private async fail(error: unknown): Promise<ToolOutcome> {
@@ -171,13 +174,14 @@ export class Delegation {
   }
 
   private async giveUp(ending: Ending): Promise<ToolOutcome> {
-    await this.exchange.cancel();
-    await this.exchange.awaitFinalClaim();
-    return this.withClaim(ending);
+    const { exchange } = this;
+    const wasHeard = await exchange.cancel();
+    const isFinal = await exchange.awaitFinalClaim();
+    return this.withClaim(ending, isFinal && (wasHeard || exchange.task.id === undefined || !exchange.promisesUsage));
   }
 
-  /** For the last that we will hear of the task. */
-  private async withClaim(ending: Ending): Promise<ToolOutcome> {
+  /** For a task that we follow no further. Unless its claim `isFinal`, a job will ask again. */
+  private async withClaim(ending: Ending, isFinal = true): Promise<ToolOutcome> {
     const {
       call,
       link,
@@ -185,11 +189,13 @@ export class Delegation {
     } = this;
     const result = this.result(ending);
     const claim = claimIn(task.metadata);
-    if (!claim) return { result };
+    const owesClaim = !isFinal || undefined;
+    if (!claim || (owesClaim && !claim.usage) || this.isOfEarlierSession) return { result, owesClaim };
     const { card } = await this.exchange.connect();
     return {
       result: { ...result, usage: claim.usage },
       claim: await this.claims.recordOf({ call, link, card, task, claim }),
+      owesClaim,
     };
   }
 

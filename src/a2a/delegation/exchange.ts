@@ -28,6 +28,8 @@ export class Exchange {
   onOpened: (() => void) | undefined;
   /** The message may have reached the peer, though no reply has named its task yet. */
   awaitingTask = false;
+  /** Its card says that it reports what it spends. */
+  promisesUsage = false;
   private questionIsStaleUntil = 0;
   /** The peer has taken our cancel. */
   private isStopping = false;
@@ -145,11 +147,9 @@ export class Exchange {
     const { task } = this;
     const reason = new PeerFailure('unreachable', 'No answer');
     return withDeadline({ deadline: Date.now() + FINAL_CLAIM_MS, reason }, async (signal) => {
-      const isFinal = async () =>
-        task.hasEnded
-          ? !claimIn(task.metadata)?.isUnsettled
-          : !this.isStopping || !(await this.connect()).card.federation.swarmkit?.returnsUsage;
-      for (let delay = 25; !(await isFinal()); delay *= 1.5) {
+      const isFinal = () =>
+        task.hasEnded ? !claimIn(task.metadata)?.isUnsettled : !this.isStopping || !this.promisesUsage;
+      for (let delay = 25; !isFinal(); delay *= 1.5) {
         await sleep(delay, undefined, { signal });
         await this.read(signal);
       }
@@ -163,6 +163,7 @@ export class Exchange {
     timeoutMs: number,
   ): Promise<boolean> {
     const client = await unlessAborted(this.connect(), signal);
+    this.promisesUsage = client.card.federation.swarmkit?.returnsUsage ?? false;
     let sawSnapshot = false;
     for await (const frame of client.call({ method, params: { id: this.task.id ?? '' } }, { signal, timeoutMs })) {
       sawSnapshot ||= frame.kind === 'task';

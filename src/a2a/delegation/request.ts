@@ -23,6 +23,8 @@ export interface DelegationRequest {
   path: string[];
   /** The question that this message answers, if this session heard it. */
   question?: string;
+  /** The task is one that this session has had a result of. */
+  isOurs?: boolean;
 }
 
 const ARGUMENTS = z.strictObject({
@@ -70,7 +72,7 @@ export function prepareRequest(
   if (taskId !== undefined) {
     // For a task of another session we name no context, and the peer takes it from the task.
     const asked = results.findLast((result) => result.taskId === taskId);
-    return { ...request, taskId, contextId: asked?.contextId, question: asked?.prompt };
+    return { ...request, taskId, contextId: asked?.contextId, question: asked?.prompt, isOurs: asked !== undefined };
   }
   const own = derivedContext(site, site.contextId);
   const isPeers = chosen === own || results.some((result) => result.contextId === chosen);

@@ -14,7 +14,7 @@ import {
   toUsd,
   type Usage,
 } from '../../substrate/sessions/model/budget.js';
-import { openCalls } from '../../substrate/sessions/model/schedule.js';
+import { isUnsettled } from '../../substrate/sessions/model/schedule.js';
 import { isTerminal, isUnpriced, type Session } from '../../substrate/sessions/model/session.js';
 
 const error = 'must be a number, zero or more';
@@ -128,7 +128,7 @@ export function runMetadata(session: Session): JsonObject | undefined {
       },
       ...(outcome?.reason !== undefined && { reason: outcome.reason }),
       ...(outcome?.partial && { partial: true }),
-      ...(openCalls(session).length > 0 && { unsettled: true }),
+      ...(isUnsettled(session, Date.now()) && { unsettled: true }),
     },
   };
 }

@@ -10,6 +10,8 @@ export interface RunNode {
   run_id: string | null;
   agent?: string;
   state?: string;
+  /** Why it failed or was rejected, as a word that holds no content. */
+  code?: string;
   reason?: string;
   started_at?: string;
   duration_ms?: number;
@@ -65,6 +67,7 @@ function nodeSchema(shown: (text: string) => string) {
       .object({
         agent: text,
         state: text,
+        code: text,
         reason: text,
         peer: text,
         opaque: text,
@@ -96,6 +99,22 @@ export function readPeerTree(tree: unknown, bounds: TreeBounds, shown: (text: st
   return read(tree, bounds.depth);
 }
 
+/** An agent's own reason may quote what it was asked, which is not for the root's caller to see. */
+export function withoutReasons(node: RunNode): RunNode {
+  const isAgentsOwn = node.code === undefined || node.code === 'agent_failed' || node.code === 'relay_failed';
+  return { ...node, reason: isAgentsOwn ? undefined : node.reason, children: node.children.map(withoutReasons) };
+}
+
+export const AUDIT_PAGE = 1000;
+
+const SWARMKIT_CLAIM = z.object({
+  remote_run_id: z.string().nullable().catch(null),
+  card: z.string().optional().catch(undefined),
+  input_tokens: amount.catch(0),
+  output_tokens: amount.catch(0),
+  cost_usd: amount.catch(0),
+});
+
 /** The same from what SwarmKit has: a run's usage, and the claims in its audit. */
 export function swarmKitTree(runId: string, usage: unknown, audit: unknown): object {
   const totals = isRecord(usage) ? usage : {};
@@ -105,15 +124,11 @@ export function swarmKitTree(runId: string, usage: unknown, audit: unknown): obj
   const children = claims
     .map(({ payload }) => payload)
     .filter(isRecord)
-    .map((claim) => ({
-      run_id: claim.remote_run_id ?? null,
-      peer: claim.card ?? undefined,
-      claim: {
-        input_tokens: claim.input_tokens ?? 0,
-        output_tokens: claim.output_tokens ?? 0,
-        cost_usd: claim.cost_usd ?? 0,
-        signed: false,
-      },
+    .map((payload) => SWARMKIT_CLAIM.parse(payload))
+    .map(({ remote_run_id, card, ...usage }) => ({
+      run_id: remote_run_id,
+      peer: card,
+      claim: { ...usage, signed: false },
       opaque: 'The peer above it does not follow its own hops',
       children: [],
     }));
@@ -122,5 +137,11 @@ export function swarmKitTree(runId: string, usage: unknown, audit: unknown): obj
     output_tokens: totals.total_output_tokens,
     cost_usd: totals.total_cost_usd,
   };
-  return { run_id: runId, metered, children: children.reverse() };
+  const isWhole = Array.isArray(audit) && audit.length < AUDIT_PAGE;
+  return {
+    run_id: runId,
+    metered,
+    children: children.reverse(),
+    opaque: isWhole ? undefined : 'Not all of its audit could be read, so it may have more hops',
+  };
 }

@@ -7,7 +7,7 @@ import { parseBody } from '../admin/validation.js';
 import type { Scope } from '../sessions/model/scope.js';
 import { usageEntriesOf } from '../sessions/model/usage-entries.js';
 import { ReadRun } from '../sessions/queries/read-run.js';
-import { placeOf } from './model/cursor.js';
+import { cursorOf, placeOf } from './model/cursor.js';
 import { AUDITED_TYPES, CALLERS_TYPES, recordView } from './model/event-view.js';
 import { ReaderQueryDto } from './model/reader.dto.js';
 import { type Grouping, usageReport, type UsageReport } from './model/usage-view.js';
@@ -33,8 +33,8 @@ export class ReadsController {
   async events(@Req() request: Request) {
     const { scope, query } = await this.admit(request, EventsQueryDto);
     const past = query.after ? placeOf(query.after, 'after') : undefined;
-    const { events, hasMore } = await this.read(scope, query, undefined, { past });
-    return { events, next_cursor: events.at(-1)?.cursor ?? query.after ?? null, has_more: hasMore };
+    const { events, hasMore, reached } = await this.read(scope, query, undefined, { past });
+    return { events, next_cursor: reached ? cursorOf(reached) : null, has_more: hasMore };
   }
 
   @Get('audit')
@@ -96,9 +96,9 @@ export class ReadsController {
       types: listed(query.types),
       storedTypes: isAdmin ? adminsTypes : CALLERS_TYPES,
     };
-    const { events, hasMore } = await this.queries.execute(
+    const { events, ...rest } = await this.queries.execute(
       new ReadEvents(filter, { ...page, size: query.limit ?? DEFAULT_LIMIT }),
     );
-    return { events: events.map((event) => recordView(event, isAdmin)), hasMore };
+    return { events: events.map((event) => recordView(event, isAdmin)), ...rest };
   }
 }

@@ -48,7 +48,7 @@ async function loop(job: Job): Promise<Reply> {
     } else if (text.trim()) {
       const verdict = await supervisor.review(reply);
       if (typeof verdict === 'string') {
-        const data = verdict === 'partial' ? { partial: true as const } : {};
+        const data = { partial: verdict === 'partial' || undefined, callsOff: true as const };
         return job.backstage.end(
           { type: 'session.completed', data },
           validate && { data: jsonIn(text), mediaType: 'application/json' },

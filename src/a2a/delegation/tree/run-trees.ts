@@ -9,12 +9,14 @@ import { clipText } from '../../../substrate/tools/model/clip.js';
 import { wireUsage } from '../../wire/federation.js';
 import { PeerFailure } from '../../wire/peer-failure.js';
 import {
+  AUDIT_PAGE,
   readPeerTree,
   type RunNode,
   type RunTree,
   swarmKitTree,
   totalsOf,
   type TreeBounds,
+  withoutReasons,
 } from '../../wire/run-tree.js';
 import { TASK_STATE_OF } from '../../wire/states.js';
 import { asPeerFailure } from '../client/failures.js';
@@ -49,6 +51,7 @@ export class RunTrees {
       run_id: session.id,
       agent: `${session.tenant}/${session.agent}`,
       state: TASK_STATE_OF[session.state].replace('TASK_STATE_', '').toLowerCase(),
+      code: session.outcome?.code,
       reason: session.outcome?.reason && clipText(session.outcome.reason, 512),
       started_at: new Date(session.acceptedAt).toISOString(),
       duration_ms: Math.max(0, (isTerminal(session) ? session.stateAt : now) - session.acceptedAt),
@@ -57,6 +60,7 @@ export class RunTrees {
       children: await pLimit(PEERS_AT_ONCE).map(shown, (hop) => this.follow(ref.tenantId, hop, each, deadline)),
       omitted: hops.length - shown.length || undefined,
     };
+    if (ref.callerId !== undefined) root.children = root.children.map(withoutReasons);
     return { ...root, totals: totalsOf(root) };
   }
 
@@ -102,7 +106,7 @@ export class RunTrees {
       throw new PeerFailure('refused', "The peer's card offers no record of its runs");
     const [usage, audit] = await Promise.all([
       get(new URL(`/usage/${run}`, endpoint.url)),
-      get(new URL(`/audit?run_id=${run}&limit=1000`, endpoint.url)).catch(() => []),
+      get(new URL(`/audit?run_id=${run}&limit=${AUDIT_PAGE}`, endpoint.url)).catch(() => undefined),
     ]);
     return swarmKitTree(runId, usage, audit);
   }

@@ -27,7 +27,11 @@ const SUMMARIES: { [Type in EventType]: ((data: EventData[Type]) => object) | nu
   'session.canceled': ({ by }) => ({ by: by.kind }),
   'session.refused': ({ code, reason }) => ({ code, reason }),
   'call.started': ({ op }) => ({ op }),
-  'call.allowed': ({ op, allowance }) => ({ op, budget: budgetView(allowance) }),
+  'call.allowed': ({ op, allowance, capped }) => ({
+    op,
+    budget: budgetView(capped ? { ...allowance, costNano: undefined } : allowance),
+    capped,
+  }),
   'call.completed': ({ op, result }) => ({ op, status: result.status }),
   'call.settled': ({ op, status }) => ({ op, status }),
   'call.overspent': ({ op, tool, allowedNano, reportedNano }) => ({
@@ -56,6 +60,7 @@ const SUMMARIES: { [Type in EventType]: ((data: EventData[Type]) => object) | nu
   'artifact.emitted': null,
   'step.started': null,
   'step.completed': null,
+  'step.settled': null,
   'call.noted': null,
   'budget.read': null,
 };
@@ -65,6 +70,8 @@ export const AUDITED_TYPES = [...CALLERS_TYPES, 'admin.changed', 'request.refuse
 
 /** The stored types whose events go by a name that a tool gave them. */
 export const NAMED_BY_TOOLS = ['spend.reported', 'call.noted'];
+
+export const isStoredType = (type: string) => type in SUMMARIES || AUDITED_TYPES.includes(type);
 
 export interface PlacedEvent extends Recorded, Place {
   /** Null for an admin change or a refusal, which belongs to no run. */

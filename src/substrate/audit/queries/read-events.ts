@@ -4,7 +4,7 @@ import { Database } from '../../../platform/database/database.js';
 import { eventOf, type Link } from '../../journal/chain.js';
 import type { Scope } from '../../sessions/model/scope.js';
 import type { Place } from '../model/cursor.js';
-import { NAMED_BY_TOOLS, type PlacedEvent, shownTypeOf } from '../model/event-view.js';
+import { isStoredType, NAMED_BY_TOOLS, type PlacedEvent, shownTypeOf } from '../model/event-view.js';
 
 export interface EventFilter extends Scope {
   runId?: string;
@@ -17,6 +17,8 @@ export interface EventFilter extends Scope {
 export interface EventPage {
   events: PlacedEvent[];
   hasMore: boolean;
+  /** The last event that was passed, shown or not. */
+  reached?: Place;
 }
 
 /** A page of very large events may be shorter than `size`. */
@@ -31,6 +33,8 @@ export class ReadEvents extends Query<EventPage> {
 
 type Row = Link & Place & { agent: string | null };
 
+const SIFTED_AT_ONCE = 1000;
+const MAX_PASSED_OVER = 20_000;
 const PAGE_BYTES = 16 * 1024 * 1024;
 
 /** Below this, no transaction is still open, so nothing can appear behind a cursor. */
@@ -46,17 +50,20 @@ export class ReadEventsHandler {
     const events: PlacedEvent[] = [];
     if (filter.runId !== undefined && !isUuid(filter.runId)) return { events, hasMore: false };
     // A name that a tool gave is inside the payload, so some of the rows may turn out not to be wanted.
-    for (let { past } = page, bytes = 0; ;) {
-      const rows = await this.read(filter, { ...page, past });
+    const size = filter.types?.every(isStoredType) === false ? Math.max(page.size, SIFTED_AT_ONCE) : page.size;
+    for (let reached = page.past, bytes = 0, passedOver = 0; ;) {
+      const rows = await this.read(filter, { ...page, size, past: reached });
+      if (rows.length === 0) return { events, hasMore: false, reached };
       for (const row of rows) {
         const event = { ...row, ...eventOf(row) };
-        if (filter.types && !filter.types.includes(shownTypeOf(event))) continue;
-        if (events.length === page.size || bytes > PAGE_BYTES) return { events, hasMore: true };
+        const isWanted = filter.types?.includes(shownTypeOf(event)) ?? true;
+        if (isWanted ? events.length === page.size || bytes > PAGE_BYTES : ++passedOver > MAX_PASSED_OVER)
+          return { events, hasMore: true, reached };
+        reached = row;
+        if (!isWanted) continue;
         bytes += row.payload.length;
         events.push(event);
       }
-      past = rows.at(-1);
-      if (!past) return { events, hasMore: false };
     }
   }
 
@@ -68,12 +75,14 @@ export class ReadEventsHandler {
     const where = [`tenant_id = ${bind(tenantId)}`];
     if (callerId) where.push(`caller_id = ${bind(callerId)}`);
     if (storedTypes) where.push(`type = ANY (${bind(storedTypes)})`);
-    if (types) where.push(`type = ANY (${bind([...types, ...NAMED_BY_TOOLS])})`);
+    if (types) where.push(`type = ANY (${bind(types.every(isStoredType) ? types : [...types, ...NAMED_BY_TOOLS])})`);
     if (agent !== undefined) where.push(`(SELECT agent FROM sessions WHERE id = stream_id) = ${bind(agent)}`);
     // One run's events commit in order, so they need not wait for other transactions.
     if (runId) where.push(`stream_id = ${bind(runId)}`);
     else if (!newestFirst) where.push(SETTLED);
-    if (past && past.streamId === runId?.toLowerCase()) where.push(`seq ${beyond} ${bind(past.seq)}`);
+    if (past && past.streamId === runId?.toLowerCase())
+      // With the era, because a restore from an older backup has the run write those numbers again.
+      where.push(`(era, seq) ${beyond} (${bind(past.era)}::bigint, ${bind(past.seq)})`);
     else if (past) {
       const commit = `${bind(past.era)}::bigint, ${bind(past.tx)}::xid8`;
       where.push(

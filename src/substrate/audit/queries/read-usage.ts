@@ -51,7 +51,7 @@ export class ReadUsageHandler {
          UNION ALL ${select(1, 'day', 'usage_days', `day >= ${dayOf('$3')} AND day < ${dayOf('$4')}`)}
          UNION ALL ${entries('$4', '$5', last <= to)}
        ) AS usage GROUP BY ${keys.map((_key, index) => index + 1).join(', ')}
-       HAVING sum(sign * (tasks + calls)) > 0`,
+       HAVING sum(sign * (${AMOUNTS.join(' + ')})) > 0`,
       [tenantId, ...[from, first, last, to].map((instant) => new Date(instant)), ...(callerId ? [callerId] : [])],
     );
   }

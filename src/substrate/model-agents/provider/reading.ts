@@ -51,7 +51,7 @@ export class Reading {
     const key = `${type} ${part.id}`;
     let passage = part.type.endsWith('-start') ? undefined : this.passages.get(key);
     if (!passage) {
-      passage = type === 'text' ? { type, text: '' } : { type, text: '' };
+      passage = type === 'text' ? { type: 'text', text: '' } : { type: 'reasoning', text: '' };
       this.passages.set(key, passage);
       this.said.push(passage);
     }

@@ -51,7 +51,7 @@ export class Calls {
     setMaxListeners(0, this.following.signal);
     this.records = callsOf(host.past);
     this.allowances = new Allowances(tenure, meter, this.records, ({ op }, allowance) =>
-      this.write([{ type: 'call.allowed', data: { op, allowance } }]),
+      this.write([{ type: 'call.allowed', data: { op, allowance, capped: meter.isCapped || undefined } }]),
     );
   }
 
@@ -102,7 +102,10 @@ export class Calls {
           },
         },
       ]);
-      if (allowance) this.write([{ type: 'call.allowed', data: { op: operation.op, allowance } }]);
+      if (allowance)
+        this.write([
+          { type: 'call.allowed', data: { op: operation.op, allowance, capped: this.meter.isCapped || undefined } },
+        ]);
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       this.write([

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { coalesce } from '../../../platform/coalesce.js';
 import { type CapRoom, MAX_USD, toNano } from '../../sessions/model/budget.js';
 import type { Host } from './host.js';
@@ -6,6 +7,7 @@ import type { Host } from './host.js';
 export class CapWatch {
   /** The session's own spend when `room` was read. */
   private spentThen: number;
+  private confirming: Promise<void> | undefined;
 
   constructor(
     private readonly host: Host,
@@ -20,6 +22,14 @@ export class CapWatch {
 
   get leftNano(): number {
     return Math.max(0, this.room.costNano - (this.spent - this.spentThen));
+  }
+
+  /** Work that starts in one turn shares one reading, so that calls started together also go on together. */
+  confirm(): Promise<void> {
+    return (this.confirming ??= nextTurn().then(() => {
+      this.confirming = undefined;
+      return this.refresh();
+    }));
   }
 
   readonly refresh = coalesce(async () => {

@@ -54,10 +54,15 @@ export class Meter {
     return this.lessHeld(stricter(budgetLeft(this.tenure.session, Date.now()), { costNano: this.cap?.leftNano }));
   }
 
+  /** Whether a cap, and not the run's own budget, sets the cost that is left. */
+  get isCapped(): boolean {
+    return (this.cap?.leftNano ?? Infinity) < (budgetLeft(this.tenure.session, Date.now()).costNano ?? Infinity);
+  }
+
   /** Before work starts: fails the session, and throws, if other sessions have used up a cap meanwhile. */
   async confirmCap(): Promise<void> {
     if (!this.cap) return;
-    await this.cap.refresh();
+    await this.cap.confirm();
     if (!this.tenure.live || !this.admit({ costNano: this.lessHeld({ costNano: this.cap.leftNano }).costNano }))
       throw this.tenure.reason;
   }

@@ -69,7 +69,7 @@ export class Steps {
       this.work.start(op, async () => {
         if (metered) await this.meter.confirmCap();
         return this.perform(op, perform);
-      });
+      }, [{ type: 'step.settled', data: { op } }]);
     }
     return this.timeline.result(op, ({ data }: SessionEvent<'step.completed'>) => read(data));
   }
@@ -88,7 +88,7 @@ export class Steps {
     const spend = (tenure.heldSpend.get(op) ?? []).map(meteredEvent);
     tenure.heldSpend.delete(op);
     const completed: SessionEvent<'step.completed'> = { type: 'step.completed', data };
-    return { completed, events: [...spend, completed], settlement: spend };
+    return { completed, events: [...spend, completed], settlement: [...spend, { type: 'step.settled', data: { op } }] };
   }
 }
 

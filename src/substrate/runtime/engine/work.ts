@@ -53,11 +53,13 @@ export class Work {
     if (this.inFlight.has(op)) this.inFlight.set(op, { parkable: false });
   }
 
-  start(op: number, perform: () => Promise<Done>): void {
+  /** `ifNeverBegun` is settled if the session ends before the work has started. */
+  start(op: number, perform: () => Promise<Done>, ifNeverBegun: SessionEvent[] = []): void {
     this.inFlight.set(op, { parkable: false });
     this.carryOut(op, perform).catch((error: unknown) => {
       this.inFlight.delete(op);
       if (this.tenure.live) this.observer.onFault(error);
+      if (this.tenure.ended && ifNeverBegun.length > 0) this.host.settle(ifNeverBegun);
       if (!this.tenure.suspended) this.timeline.reject(op, this.tenure.reason);
     });
   }

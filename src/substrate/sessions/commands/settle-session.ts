@@ -4,7 +4,7 @@ import { KeyedLimit } from '../../../platform/keyed-limit.js';
 import { Lifecycle } from '../../../platform/lifecycle.js';
 import type { Stream } from '../../journal/chain.js';
 import type { SessionEvent } from '../model/events.js';
-import { openCalls } from '../model/schedule.js';
+import { unsettledCalls } from '../model/schedule.js';
 import { isTerminal, type Session } from '../model/session.js';
 import { SessionStore } from '../store/session-store.js';
 
@@ -47,6 +47,6 @@ export class SettleSessionHandler {
 /** A call's owner and a job may both settle it. */
 function stillOwed(session: Session, events: SessionEvent[]): SessionEvent[] {
   if (!isTerminal(session)) return [];
-  const open = openCalls(session);
+  const open = [...unsettledCalls(session), ...session.stepsInFlight];
   return events.filter(({ data }) => !('op' in data) || open.includes(data.op));
 }

@@ -102,6 +102,11 @@ export function addUsage(total: Usage, more: Partial<Usage>): Usage {
   };
 }
 
+export function usageBeyond(usage: Usage, earlier: Usage): Usage {
+  const more = (key: keyof Usage) => Math.max(0, usage[key] - earlier[key]);
+  return { inputTokens: more('inputTokens'), outputTokens: more('outputTokens'), costNano: more('costNano') };
+}
+
 export const NO_USAGE: Usage = Object.freeze({ inputTokens: 0, outputTokens: 0, costNano: 0 });
 
 export function isNoUsage({ inputTokens, outputTokens, costNano }: Usage): boolean {

@@ -1,7 +1,7 @@
 import type { Json } from '../../../sdk/index.js';
-import { type Allowance, isNoUsage, NO_USAGE } from './budget.js';
+import { addUsage, type Allowance, isNoUsage, NO_USAGE, usageBeyond } from './budget.js';
 import type { Claim, EventData, SessionEvent, StoredCallResult } from './events.js';
-import { claimKey } from './session.js';
+import { claimKey, type Session } from './session.js';
 
 /** All that the journal knows of one tool call. */
 export interface CallRecord {
@@ -29,6 +29,8 @@ export interface ToolOutcome {
   /** A handle on work that still waits at the other end. */
   leftOpen?: string;
   claim?: Claim;
+  /** It will be asked again, by `abandon`, once the session has ended. */
+  owesClaim?: true;
 }
 
 export function maySend({ refusal, needsApproval }: CallRecord): boolean {
@@ -53,7 +55,8 @@ export function recordCall(calls: Map<number, CallRecord>, event: SessionEvent, 
   if (event.type === 'call.allowed') call.allowance = event.data.allowance;
   if (event.type === 'call.noted') call.notes.push({ kind: event.data.kind, note: event.data.note });
   if (event.type === 'call.completed') call.result = event.data.result;
-  if (event.type === 'spend.reported') call.reported = event.data;
+  if (event.type === 'spend.reported')
+    call.reported = { ...event.data, ...call.reported, ...addUsage(call.reported ?? NO_USAGE, event.data) };
   if (event.type === 'call.completed' || event.type === 'call.settled') call.endedAt ??= at;
 }
 
@@ -65,14 +68,25 @@ export function callsOf(events: readonly (SessionEvent & { at: number })[]): Map
 
 type Call = Pick<CallRecord, 'op' | 'tool' | 'allowance'>;
 
+/** Work is claimed once. If more is heard of it later, only what has been added is journaled. */
 function claimEvents(
   { op, tool, allowance }: Call,
   { result: { usage = NO_USAGE }, claim }: ToolOutcome,
+  claimed: Session['claimed'],
 ): SessionEvent[] {
-  if (!claim && isNoUsage(usage)) return [];
-  const reported: SessionEvent = { type: 'spend.reported', data: { op, tool, ...usage, claim } };
+  const key = claim && claimKey(tool, claim.handle);
+  const earlier = key === undefined ? undefined : claimed.get(key);
+  const added = usageBeyond(usage, earlier ?? NO_USAGE);
+  if ((earlier || !claim) && isNoUsage(added)) return [];
+  if (key !== undefined && !earlier) claimed.set(key, usage);
+
+  const reported: SessionEvent = {
+    type: 'spend.reported',
+    data: { op, tool, ...added, ...(earlier ? { raises: claim?.handle } : { claim }) },
+  };
   const [allowedNano, reportedNano] = [allowance?.costNano ?? Infinity, usage.costNano];
-  return reportedNano > allowedNano
+  const isNewlyOver = reportedNano > allowedNano && (earlier?.costNano ?? 0) <= allowedNano;
+  return isNewlyOver
     ? [reported, { type: 'call.overspent', data: { op, tool, allowedNano, reportedNano } }]
     : [reported];
 }
@@ -81,14 +95,15 @@ function claimEvents(
  * What to journal of a call's end: `events` while its session lives, and `settlement` after. It adds the claim to
  * `claimed` at once, so that two calls which end together cannot both report the same work.
  */
-export function endOf(call: Call, outcome: ToolOutcome, claimed: Set<string>) {
-  const { result, leftOpen, claim } = outcome;
-  const key = claim && claimKey(call.tool, claim);
-  const spend = key && claimed.has(key) ? [] : claimEvents(call, outcome);
-  if (key) claimed.add(key);
-  const completed: SessionEvent<'call.completed'> = { type: 'call.completed', data: { op: call.op, result, leftOpen } };
+export function endOf(call: Call, outcome: ToolOutcome, claimed: Session['claimed']) {
+  const { result, leftOpen, owesClaim } = outcome;
+  const spend = claimEvents(call, outcome, claimed);
+  const completed: SessionEvent<'call.completed'> = {
+    type: 'call.completed',
+    data: { op: call.op, result, leftOpen, owesClaim },
+  };
   const settled: SessionEvent = { type: 'call.settled', data: { op: call.op, status: result.status } };
-  return { completed, events: [...spend, completed], settlement: [...spend, settled] };
+  return { completed, events: [...spend, completed], settlement: owesClaim ? spend : [...spend, settled] };
 }
 
 export function emptyResult(status: StoredCallResult['status'], reason: string): StoredCallResult {

@@ -95,8 +95,8 @@ export interface EventData {
   'session.progressed': { text: string; parts?: StoredPart[]; step?: number };
   'session.asked': Operation & { question: StoredPart[]; expiresAt: number };
   'session.answered': { op: number; answer: Message; by: Actor; dedupeKey?: string };
-  /** `said` is a closing message, beside the artifacts. */
-  'session.completed': { partial?: true; reply?: true; said?: StoredPart[] };
+  /** `said` is a closing message, beside the artifacts. `callsOff` if no later session will answer what still waits. */
+  'session.completed': { partial?: true; reply?: true; said?: StoredPart[]; callsOff?: true };
   /** The caller may see `reason`; `detail` is for the operator. */
   'session.failed': { code: FailureCode; reason: string; detail?: string; said?: StoredPart[] };
   'session.canceled': { by: Actor };
@@ -123,6 +123,8 @@ export interface EventData {
   'step.started': Operation & { name: string };
   'step.completed': { op: number; result?: Json; error?: { name: string; message: string; stack?: string } };
 
+  /** Settlement: a step that was running when its session ended has returned, and will spend no more. */
+  'step.settled': { op: number };
   /** `continues` names what an earlier call left open; `refusal` says why it will not be sent. */
   'call.started': Operation & {
     tool: string;
@@ -135,16 +137,18 @@ export interface EventData {
     relayed?: true;
   };
   'call.decided': { op: number; approved: boolean; by: Actor; reason?: string };
-  'call.allowed': { op: number; allowance: Allowance };
+  /** `capped` if a spend cap set the cost, which then tells of others' spend too. */
+  'call.allowed': { op: number; allowance: Allowance; capped?: true };
   /** An extension event: only the tool that wrote it reads it. */
   'call.noted': { op: number; kind: string; note: Json };
-  'call.completed': { op: number; result: StoredCallResult; leftOpen?: string };
+  /** `owesClaim` if the other end has yet to say all that it spent. */
+  'call.completed': { op: number; result: StoredCallResult; leftOpen?: string; owesClaim?: true };
   /** Settlement: what became of a call that was still open when its session ended. */
   'call.settled': { op: number; status: CallResult['status'] };
 
   'spend.metered': MeteredSpend;
-  /** A tool's claim of what it spent. */
-  'spend.reported': Usage & { op: number; tool: string; claim?: Claim };
+  /** A tool's claim of what it spent, or what has been added to the earlier claim whose handle it `raises`. */
+  'spend.reported': Usage & { op: number; tool: string; claim?: Claim; raises?: string };
   /** The claim was for more than the call had been allowed. */
   'call.overspent': { op: number; tool: string; allowedNano: number; reportedNano: number };
   'budget.read': { left: Allowance };
@@ -154,7 +158,13 @@ export type EventType = keyof EventData;
 export type SessionEvent<Type extends EventType = EventType> = { [T in Type]: { type: T; data: EventData[T] } }[Type];
 export type RecordedEvent<Type extends EventType = EventType> = Recorded<SessionEvent<Type>>;
 
-const SETTLEMENT = new Set<EventType>(['spend.metered', 'spend.reported', 'call.overspent', 'call.settled']);
+const SETTLEMENT = new Set<EventType>([
+  'spend.metered',
+  'spend.reported',
+  'call.overspent',
+  'call.settled',
+  'step.settled',
+]);
 
 /** Whether the event may follow the terminal one. */
 export function isSettlement(event: SessionEvent): boolean {

@@ -38,6 +38,17 @@ export function openCalls(session: Session): number[] {
   return [...session.callsInFlight, ...session.leftOpen.values()];
 }
 
+/** Calls of which more may be heard after the session has ended. */
+export function unsettledCalls(session: Session): number[] {
+  return [...openCalls(session), ...session.owingClaims];
+}
+
+/** Whether the usage of an ended session may yet grow. A step that was stopped gets only a moment to say what it spent. */
+export function isUnsettled(session: Session, now: number): boolean {
+  const wasStopped = session.state !== 'completed' && session.endedWhileOwned && session.stepsInFlight.size > 0;
+  return unsettledCalls(session).length > 0 || (wasStopped && now < session.stateAt + OWNER_WIND_DOWN_MS);
+}
+
 /** The longer a wait has been, the less a prompt look is worth. */
 export function nextLook(waitingSince: number, now: number): number {
   return now + Math.round(Math.min(Math.max((now - waitingSince) / 10, MIN_POLL_MS), MAX_POLL_MS));
@@ -46,7 +57,7 @@ export function nextLook(waitingSince: number, now: number): number {
 /** When a job must next attend to the session. An owner keeps its own time. */
 export function dueAt(session: Session, now: number): number | undefined {
   if (isTerminal(session)) {
-    if (openCalls(session).length === 0) return undefined;
+    if (unsettledCalls(session).length === 0) return undefined;
     const windingDown = session.endedWhileOwned && session.callsInFlight.size > 0;
     return Math.max(session.stateAt + (windingDown ? OWNER_WIND_DOWN_MS : 0), now);
   }

@@ -2,7 +2,7 @@ import type { JsonObject } from '../../../sdk/index.js';
 import type { Stream } from '../../journal/chain.js';
 import { addUsage, NO_USAGE, type Usage } from './budget.js';
 import type { Message, StoredPart } from './content.js';
-import { type Accepted, type Claim, type EventData, isSettlement, type RecordedEvent } from './events.js';
+import { type Accepted, type EventData, isSettlement, type RecordedEvent } from './events.js';
 
 export const SESSION_STATES = [
   'queued',
@@ -81,13 +81,16 @@ export interface Session extends Stream, Accepted {
   callDeadline?: number;
   /** Work that a call's result left open at the other end, by its handle, with that call's number. */
   leftOpen: Map<string, number>;
-  /** The work whose spend has been reported, by `claimKey`. */
-  claimed: Set<string>;
+  /** The spend that has been reported of each piece of work, by `claimKey`. */
+  claimed: Map<string, Usage>;
+  /** Calls that have ended before the other end said all that it spent. */
+  owingClaims: Set<number>;
+  stepsInFlight: Set<number>;
   /** Of the terminal event. */
   endSeq?: number;
 }
 
-export function claimKey(tool: string, { handle }: Claim): string {
+export function claimKey(tool: string, handle: string): string {
   return `${tool} ${handle}`;
 }
 
@@ -131,7 +134,9 @@ export function fold(stream: Stream, [first, ...rest]: readonly RecordedEvent[])
     clock: { elapsedMs: 0 },
     callsInFlight: new Set(),
     leftOpen: new Map(),
-    claimed: new Set(),
+    claimed: new Map(),
+    owingClaims: new Set(),
+    stepsInFlight: new Set(),
   };
   for (const event of rest) evolve(session, event);
   return session;
@@ -181,9 +186,12 @@ export function evolve(session: Session, event: RecordedEvent): void {
       return end(session, 'refused', event.data);
     case 'artifact.emitted':
       return emit(session.artifacts, event.data);
+    case 'step.started':
+      return void session.stepsInFlight.add(event.data.op);
     case 'step.completed':
-      session.crashes = 0;
-      return;
+    case 'step.settled':
+      if (event.type === 'step.completed') session.crashes = 0;
+      return void session.stepsInFlight.delete(event.data.op);
     case 'call.started':
       session.callsInFlight.add(event.data.op);
       if (event.data.needsApproval) session.undecided.set(event.data.op, event.data);
@@ -193,6 +201,7 @@ export function evolve(session: Session, event: RecordedEvent): void {
       return completeCall(session, event.data);
     case 'call.settled':
       session.callsInFlight.delete(event.data.op);
+      session.owingClaims.delete(event.data.op);
       for (const [handle, op] of session.leftOpen) if (op === event.data.op) session.leftOpen.delete(handle);
       return;
     case 'spend.metered':
@@ -201,10 +210,7 @@ export function evolve(session: Session, event: RecordedEvent): void {
       if (event.data.costNano === undefined) session.unpricedTurns++;
       return;
     case 'spend.reported':
-      session.reported = addUsage(session.reported, event.data);
-      if (event.data.claim) session.claimed.add(claimKey(event.data.tool, event.data.claim));
-      return;
-    case 'step.started':
+      return report(session, event.data);
     case 'call.allowed':
     case 'call.noted':
     case 'call.overspent':
@@ -256,7 +262,11 @@ function answer(session: Session, { answer: message, dedupeKey }: EventData['ses
   unpause(session);
 }
 
-function end(session: Session, state: SessionState, { said, ...outcome }: Outcome & { said?: StoredPart[] }): void {
+function end(
+  session: Session,
+  state: SessionState,
+  { said, callsOff, ...outcome }: Outcome & EventData['session.completed'],
+): void {
   announce(session, said ?? (outcome.reason === undefined ? undefined : [{ text: outcome.reason }]));
   session.outcome = outcome;
   session.endSeq = session.seq;
@@ -264,7 +274,7 @@ function end(session: Session, state: SessionState, { said, ...outcome }: Outcom
   session.undecided.clear();
   session.endedWhileOwned = session.owner !== undefined;
   // A completed run may mean to take the work up again in a later session.
-  if (state === 'completed') session.leftOpen.clear();
+  if (state === 'completed' && !callsOff) session.leftOpen.clear();
   stopClock(session);
   passTo(session, state);
 }
@@ -279,7 +289,16 @@ export function emit(artifacts: Map<string, Artifact>, chunk: EventData['artifac
   if (chunk.metadata) artifact.metadata = { ...artifact.metadata, ...chunk.metadata };
 }
 
-function completeCall(session: Session, { op, leftOpen }: EventData['call.completed']): void {
+function report(session: Session, spend: EventData['spend.reported']): void {
+  session.reported = addUsage(session.reported, spend);
+  const handle = spend.claim?.handle ?? spend.raises;
+  if (handle === undefined) return;
+  const key = claimKey(spend.tool, handle);
+  session.claimed.set(key, addUsage((spend.raises !== undefined && session.claimed.get(key)) || NO_USAGE, spend));
+}
+
+function completeCall(session: Session, { op, leftOpen, owesClaim }: EventData['call.completed']): void {
+  if (owesClaim) session.owingClaims.add(op);
   session.callsInFlight.delete(op);
   if (leftOpen !== undefined) session.leftOpen.set(leftOpen, op);
   session.crashes = 0;

@@ -24,7 +24,7 @@ function amountsOf(session: Pick<Session, 'state'>, { type, data }: RecordedEven
     output_tokens: data.outputTokens,
     cost_nano: data.costNano ?? 0,
   };
-  if (type === 'spend.reported') return { ...call, tool: data.tool };
+  if (type === 'spend.reported') return { ...call, tool: data.tool, calls: Number(data.raises === undefined) };
   return {
     ...call,
     model: (data.model ?? '').toWellFormed().replaceAll('\0', '\ufffd'),

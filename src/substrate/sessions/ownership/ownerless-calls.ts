@@ -6,7 +6,7 @@ import type { ToolCall, ToolNamespace } from '../../tools/model/tool.js';
 import { GetToolTable } from '../../tools/queries/get-tool-table.js';
 import { callsOf, emptyResult, endOf, maySend } from '../model/calls.js';
 import { isSettlement, type RecordedEvent, type SessionEvent } from '../model/events.js';
-import { openCalls } from '../model/schedule.js';
+import { unsettledCalls } from '../model/schedule.js';
 import { isTerminal, type Session } from '../model/session.js';
 
 /** How long a peer that cannot be reached is still told that its work is no longer wanted. */
@@ -29,7 +29,7 @@ export class OwnerlessCalls {
 
   async abandon(session: Session, past: RecordedEvent[]): Promise<SessionEvent[]> {
     const giveUp = Date.now() > session.stateAt + ABANDON_FOR_MS;
-    const events = await this.each(session, past, openCalls(session), async (tool, call) => {
+    const events = await this.each(session, past, unsettledCalls(session), async (tool, call) => {
       const outcome = (await tool.abandon(call)) ?? (giveUp && { result: emptyResult('unreachable', 'Given up') });
       return outcome ? endOf(call, outcome, session.claimed).settlement : [];
     });
