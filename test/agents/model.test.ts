@@ -229,6 +229,33 @@ describe('a model agent', () => {
     expect(agent.requests[2].body.messages.map(({ content }) => content[0])).toEqual(['b', 'N', 'c']);
   });
 
+  it('is not given again a file that failed it, or asked to fetch an old URL', async () => {
+    const agent = await agentOf([refusing(400, 'Corrupt image'), 'Fine'], { model: { provider: 'openai' } });
+    await agent.send([{ raw: PNG, mediaType: 'image/png' }], { contextId: 'spoilt' });
+    await agent.send([{ url: 'https://files.example/a.png', mediaType: 'image/png' }], { contextId: 'spoilt' });
+    await agent.send('Hello', { contextId: 'spoilt' });
+    expect(agent.requests.map(({ text }) => text.split('input_image').length - 1)).toEqual([1, 1, 0]);
+  });
+
+  it('leaves nothing of a reply that broke off, though the next says nothing', async () => {
+    const breaks = (response) => streaming('The refund is 4')(response) ?? response.end();
+    const asked = await (await agentOf([breaks, calling(['ask_caller', { question: 'Sure?' }])])).send('Hello');
+    expect([stateOf(asked), answerOf(asked)]).toEqual(['INPUT_REQUIRED', '']);
+  });
+
+  it('forces no tool on a model that thinks, and keeps the reasoning of a deployment', async () => {
+    const thinker = await agentOf(['{"total":1}'], {
+      outputSchema: SCHEMA,
+      model: { provider: 'anthropic', options: { thinking: { type: 'enabled', budget_tokens: 1024 } } },
+    });
+    const deployed = await agentOf(['Hi'], { model: { provider: 'openai', priceAs: 'gpt-5' } });
+    await Promise.all([thinker.send('Go'), deployed.send('Go')]);
+    expect([thinker.requests[0].body.tool_choice, deployed.requests[0].body.include]).toEqual([
+      undefined,
+      ['reasoning.encrypted_content'],
+    ]);
+  });
+
   it('fails on a file that it cannot read, and when the provider is unreachable', async () => {
     const agent = await agentOf([], { model: { baseUrl: `http://127.0.0.1:${await freePort()}/v1` } });
     const tasks = await Promise.all([agent.send([{ raw: PNG, mediaType: 'application/zip' }]), agent.send('Hello')]);

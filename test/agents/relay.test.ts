@@ -136,9 +136,21 @@ describe('a relay', () => {
     }
   });
 
+  it('does not hand that token to the caller', async () => {
+    await behind(
+      startMockPeer({ SendMessage: ({ headers }) => ({ task: done({ text: headers['legation-caller'] }) }) }),
+      { forwardCaller: true },
+    );
+    expect(textOf((await front.send('Hi')).artifacts[0])).toBe('[redacted]');
+  });
+
   it('gives each chunk once through a crash, and while it is parked', async () => {
-    let [state, text] = ['WORKING', 'one '];
-    const snapshot = () => task(state, { artifacts: [{ artifactId: 'a', parts: [{ text }] }] });
+    let [state, text, looks] = ['WORKING', 'one ', 0];
+    const snapshot = () =>
+      task(state, {
+        metadata: { legation: { unsettled: state === 'COMPLETED' && looks++ < 3 }, swarmkit: { run_id: 'r' } },
+        artifacts: [{ artifactId: 'a', parts: [{ text }] }],
+      });
     const peer = await behind(
       startMockPeer({
         SendStreamingMessage: ({ frames }) => frames({ task: task('WORKING') }, chunk('one ')),
@@ -153,11 +165,12 @@ describe('a relay', () => {
     await until(async () => (await server.session(id)).state === 'parked');
     text += 'three ';
     await until(async () => textOf((await front.get(id)).artifacts[0]) === text);
-    state = 'COMPLETED';
+    [state, text] = ['COMPLETED', `${text}four`];
     expect((await front.settled(id)).artifacts[0].parts).toEqual([
       { text: 'one ' },
       { text: 'two ' },
       { text: 'three ' },
+      { text: 'four' },
     ]);
     expect(peer.calls('SendStreamingMessage')).toHaveLength(1);
   });

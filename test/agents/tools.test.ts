@@ -149,6 +149,25 @@ describe('an MCP tool', () => {
     expect(toolResults(agent.requests[2])).toEqual(['Forgotten', [...own.sessions.keys()][0]]);
   });
 
+  it("is not sent again for an error of the tool's own that has an HTTP status as its code", async () => {
+    const own = await useOwn({ lost: () => Promise.reject(Object.assign(new Error('Gone'), { code: 404 })) });
+    expect([await call(['mcp:own/lost'], ['mcp:own/lost']), own.calls.length]).toMatchObject([
+      [{ status: 'failed' }, { status: 'failed' }],
+      2,
+    ]);
+  });
+
+  it("of a program is not for a tenant's admin to give to an agent", async () => {
+    const model = { provider: 'openai', baseUrl: 'https://localhost/v1', name: 'gpt-4o' };
+    const { status } = await server.admin(
+      'PUT',
+      '/acme/agents/theirs',
+      { kind: 'model', model, tools: ['mcp:local'] },
+      await server.token('acme.admin'),
+    );
+    expect(status).toBe(403);
+  });
+
   it('is repeated after a crash only if it says that is safe', async () => {
     const hangsOnce = () => (own.calls.length > 2 ? 'Done' : new Promise(() => undefined));
     const own = await useOwn({
@@ -204,6 +223,43 @@ describe("a model's tools", () => {
     });
     await agent.send('Go');
     expect(toolResults(agent.requests[1])).toEqual(names);
+  });
+
+  it('have schemas that providers accept, and take no share of the budget unless they are peers', async () => {
+    await useOwn({
+      either: Object.assign(() => 'Found', {
+        schema: { anyOf: [{ properties: { id: {} } }, { properties: { name: {} } }] },
+      }),
+    });
+    const turns = [
+      calling(['a2a_globex', { message: 'Quote' }], ['mcp_own_either']),
+      calling(['mcp_own_either', { id: 1 }]),
+      'Done',
+    ];
+    const agent = await modelAgent(server, models, turns, {
+      tools: ['mcp:own', 'a2a:globex'],
+      budget: { maxCostUsd: 1 },
+    });
+    const cancels = peer.calls('CancelTask').length;
+    await agent.send('Go');
+    expect(agent.requests[0].body.tools[0].function.parameters).toEqual({
+      type: 'object',
+      properties: { id: {}, name: {} },
+    });
+    expect([
+      peer.calls('SendMessage').at(-1).params.message.metadata.swarmkit.budget.max_cost_usd,
+      toolResults(agent.requests[2]).at(-1),
+    ]).toEqual([0.9955, 'Found']);
+    await until(() => peer.calls('CancelTask').length > cancels, 'the task that was left waiting to be canceled');
+  });
+
+  it('leave out a whole server that lacks a tool which needs approval', async () => {
+    await useOwn({ refund_order: () => 'Refunded' });
+    const agent = await modelAgent(server, models, ['Hi'], {
+      tools: ['mcp:own', { name: 'mcp:own/refund', approval: true }],
+    });
+    await agent.send('Go');
+    expect(agent.requests[0].text).not.toContain('refund_order');
   });
 
   it('give their faults back as results', async () => {

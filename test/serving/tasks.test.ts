@@ -3,6 +3,7 @@ import { GetTaskRequest, ListTasksRequest, SendMessageRequest, TaskState } from 
 import { ClientFactory } from '@a2a-js/sdk/client';
 import { describe, expect, it } from 'vitest';
 import { collect, messageOf, outputOf, stateOf, streamedText, textOf } from '../support/caller.mjs';
+import { until } from '../support/net.mjs';
 import { deployForFile } from '../support/suites.mjs';
 
 const echo = async (run) => run.input.parts;

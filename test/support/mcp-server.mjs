@@ -14,10 +14,10 @@ export const EVERYTHING = createRequire(import.meta.url).resolve(
 function serverOf(tools) {
   const server = new Server({ name: 'test', version: '1' }, { capabilities: { tools: {} } });
   server.setRequestHandler(ListToolsRequestSchema, () => ({
-    tools: Object.entries(tools).map(([name, { annotations }]) => ({
+    tools: Object.entries(tools).map(([name, { annotations, schema }]) => ({
       name,
       annotations,
-      inputSchema: { type: 'object' },
+      inputSchema: { type: 'object', ...schema },
     })),
   }));
   server.setRequestHandler(CallToolRequestSchema, async ({ params }, extra) => {

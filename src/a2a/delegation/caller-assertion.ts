@@ -1,19 +1,28 @@
-import { randomUUID } from 'node:crypto';
 import { SignJWT } from 'jose';
 import type { Key } from '../../platform/keys/seal.js';
 import type { CallSite } from '../../substrate/tools/model/tool.js';
+import { PeerLink } from './client/peer-link.js';
 
-/** Says whose work a request is, to a peer with `forwardCaller`. */
-export function callerHeader(site: CallSite, audience: URL, key: Key, issuer: string): Promise<Record<string, string>> {
+const LIFETIME_SECONDS = 120;
+
+/** Says whose work a request is, to a peer with `forwardCaller`. A token is used for half its life, and redacted like a credential. */
+export function callerHeaders(site: CallSite, link: PeerLink, key: Key, issuer: string) {
   const { tenant, caller, agent, runId } = site;
-  return new SignJWT({ tenant, caller: caller.name, kind: caller.kind, agent, run_id: runId })
-    .setProtectedHeader({ alg: 'ES256', typ: 'legation-caller+jwt', kid: key.id })
-    .setIssuer(issuer)
-    .setSubject(caller.kind === 'operator' ? caller.name : `${tenant}.${caller.name}`)
-    .setAudience(audience.href)
-    .setJti(randomUUID())
-    .setIssuedAt()
-    .setExpirationTime('2m')
-    .sign(key.material)
-    .then((token) => ({ 'legation-caller': token }));
+  let [token, renewAt] = ['', 0];
+  return async (audience: URL): Promise<Record<string, string>> => {
+    if (Date.now() >= renewAt) {
+      const now = Math.floor(Date.now() / 1000);
+      token = await new SignJWT({ tenant, caller: caller.name, kind: caller.kind, agent, run_id: runId })
+        .setProtectedHeader({ alg: 'ES256', typ: 'legation-caller+jwt', kid: key.id })
+        .setIssuer(issuer)
+        .setSubject(caller.kind === 'operator' ? caller.name : `${tenant}.${caller.name}`)
+        .setAudience(audience.href)
+        .setIssuedAt(now)
+        .setExpirationTime(now + LIFETIME_SECONDS)
+        .sign(key.material);
+      renewAt = (now + LIFETIME_SECONDS / 2) * 1000;
+      link.redactor = link.redactor.with([token]);
+    }
+    return { 'legation-caller': token };
+  };
 }

@@ -24,7 +24,7 @@ const STALE_QUESTION_MS = 2000;
 export class Exchange {
   readonly request: DelegationRequest;
   readonly task: RemoteTask;
-  /** Called once the peer has our message, and the journal says so. */
+  /** Called once the peer has our message, and that has been noted. */
   onOpened: (() => void) | undefined;
   /** The message may have reached the peer, though no reply has named its task yet. */
   awaitingTask = false;
@@ -71,7 +71,7 @@ export class Exchange {
       )) {
         this.task.absorb(frame);
         if (!this.notebook.opened && frame.kind === 'message') return this.task.completeWithMessage();
-        if (!this.notebook.opened) await this.open();
+        if (!this.notebook.opened) this.open();
         if (await this.take(frame)) return;
       }
     } finally {
@@ -97,11 +97,11 @@ export class Exchange {
   }
 
   /** Takes it that the peer has our message. */
-  async open(): Promise<void> {
+  open(): void {
     if (this.task.id === undefined) return;
     this.awaitingTask = false;
     this.questionIsStaleUntil = Math.min(this.questionIsStaleUntil, Date.now() + STALE_QUESTION_MS);
-    await this.notebook.noteOpened({ taskId: this.task.id, contextId: this.task.contextId });
+    this.notebook.noteOpened({ taskId: this.task.id, contextId: this.task.contextId });
     this.onOpened?.();
   }
 

@@ -42,9 +42,10 @@ export class Notebook {
     this.lastProgress = JSON.stringify(progress.at(-1)?.note);
   }
 
-  noteOpened(opened: Opened): Promise<void> {
+  /** It does not wait for the commit: whatever depends on it comes later in the journal. */
+  noteOpened(opened: Opened): void {
     this.opened = opened;
-    return this.call.note(OPENED, opened as unknown as Json);
+    void this.call.note(OPENED, opened as unknown as Json);
   }
 
   noteGivenUp({ status, reason = '' }: Ending): Promise<void> {

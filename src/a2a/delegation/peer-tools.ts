@@ -1,11 +1,11 @@
 import { Injectable } from '@nestjs/common';
 import { Settings } from '../../platform/config/settings.js';
-import type { Queryable } from '../../platform/database/database.js';
 import { GrpcChannels } from '../../platform/egress/grpc-channels.js';
 import { throughJson } from '../../platform/json.js';
 import { Keyring } from '../../platform/keys/keyring.js';
 import { unlessAborted } from '../../platform/time.js';
 import type { Json } from '../../sdk/index.js';
+import { Change } from '../../substrate/admin/change.js';
 import { findRow } from '../../substrate/admin/collection.js';
 import { type CallRecord, emptyResult, type ToolOutcome } from '../../substrate/sessions/model/calls.js';
 import { markOf } from '../../substrate/sessions/model/lineage.js';
@@ -19,7 +19,7 @@ import {
   ToolsUnavailable,
 } from '../../substrate/tools/model/tool.js';
 import { Peer } from '../peer-registry/model/peer.entity.js';
-import { callerHeader } from './caller-assertion.js';
+import { callerHeaders } from './caller-assertion.js';
 import { Claims } from './claims.js';
 import { asPeerFailure } from './client/failures.js';
 import { PeerCards } from './client/peer-cards.js';
@@ -45,7 +45,7 @@ export class PeerTools implements ToolNamespace {
     private readonly settings: Settings,
   ) {}
 
-  async exists({ manager }: Queryable, tenantId: string, target: string): Promise<boolean> {
+  async exists({ manager }: Pick<Change, 'manager'>, tenantId: string, target: string): Promise<boolean> {
     return (await findRow(manager, Peer, tenantId, target)) !== null;
   }
 
@@ -86,7 +86,7 @@ export class PeerTools implements ToolNamespace {
     if (!link) return { result: emptyResult('refused', `The peer ${target} has been deleted`) };
 
     const vouch = link.peer.spec.forwardCaller
-      ? (url: URL) => callerHeader(call.site, url, this.keyring.current('signatures'), this.settings.publicUrl)
+      ? callerHeaders(call.site, link, this.keyring.current('signatures'), this.settings.publicUrl)
       : undefined;
     // One reading of the card serves the whole call.
     let client: PeerClient | undefined;

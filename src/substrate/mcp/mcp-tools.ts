@@ -2,13 +2,14 @@ import type { Tool } from '@modelcontextprotocol/sdk/types.js';
 import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
 import { citeLimit, Settings } from '../../platform/config/settings.js';
-import { Database, type Queryable } from '../../platform/database/database.js';
+import { Database } from '../../platform/database/database.js';
 import { retryThroughOutages } from '../../platform/database/outage.js';
 import { RowCaches } from '../../platform/database/row-caches.js';
 import { isRecord, throughJson } from '../../platform/json.js';
 import { Lifecycle } from '../../platform/lifecycle.js';
 import { Refusal } from '../../platform/refusal.js';
 import type { Json, JsonObject } from '../../sdk/index.js';
+import { Change } from '../admin/change.js';
 import { findRow } from '../admin/collection.js';
 import { emptyResult, type ToolOutcome } from '../sessions/model/calls.js';
 import { clipText } from '../tools/model/clip.js';
@@ -41,6 +42,7 @@ function split(target: string): [server: string, tool?: string] {
 @Injectable()
 @ProvidesTools('mcp')
 export class McpTools implements ToolNamespace {
+  readonly isFree = true;
   private readonly find: (tenantId: string, name: string) => Promise<McpServer | null>;
   private readonly listings = new LRUCache<string, Tool[]>({ max: 1000, ttl: 60_000 });
 
@@ -54,9 +56,17 @@ export class McpTools implements ToolNamespace {
     this.find = caches.cached((tenantId: string, name: string) => findRow(manager, McpServer, tenantId, name));
   }
 
-  async exists({ manager }: Queryable, tenantId: string, target: string): Promise<boolean> {
+  async exists(
+    { manager, author }: Pick<Change, 'manager' | 'author'>,
+    tenantId: string,
+    target: string,
+  ): Promise<boolean> {
     const [server, tool] = split(target);
-    return tool !== '' && (await findRow(manager, McpServer, tenantId, server)) !== null;
+    const row = await findRow(manager, McpServer, tenantId, server);
+    // A program has the server's own rights, and whoever chooses the model chooses its calls.
+    if (row?.spec.command !== undefined && author !== 'operator')
+      throw new Refusal('forbidden', `Only the operator may give an agent the tools of the program ${server}`);
+    return tool !== '' && row !== null;
   }
 
   async describe(site: CallSite, signal: AbortSignal): Promise<ToolOffer[]> {

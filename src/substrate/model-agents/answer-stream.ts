@@ -1,5 +1,6 @@
-import type { Run } from '../../sdk/index.js';
+import { textOf } from '../sessions/model/content.js';
 import { OUTPUT } from '../sessions/model/session.js';
+import type { Job } from './job.js';
 
 /** Tokens that come closer together than this share a chunk, and so an event. */
 const CHUNK_MS = 20;
@@ -10,17 +11,19 @@ export class AnswerStream {
   private hasBegun = false;
   private timer: NodeJS.Timeout | undefined;
 
-  constructor(private readonly run: Run) {}
+  constructor(private readonly job: Pick<Job, 'run' | 'backstage'>) {}
 
   write(text: string): void {
     this.pending += text;
     if (!this.timer) this.flush();
   }
 
-  /** `isAnswer` marks the last chunk. */
-  close(isAnswer: boolean): void {
+  /** An `aside` is what the model says before it calls tools. */
+  close(was: 'answer' | 'aside' | 'broken'): void {
     clearTimeout(this.timer);
-    if (this.pending || (isAnswer && this.hasBegun)) this.emit(isAnswer);
+    if (was === 'broken') [this.pending, this.hasBegun] = ['', false];
+    const mustClear = !this.hasBegun && textOf(this.job.backstage.session.artifacts.get(OUTPUT)?.parts ?? []) !== '';
+    if (this.pending || mustClear || (was === 'answer' && this.hasBegun)) this.emit(was === 'answer');
   }
 
   private flush(): void {
@@ -30,7 +33,7 @@ export class AnswerStream {
 
   private emit(last: boolean): void {
     // It is refused only when the run is over, which also stops the model's stream.
-    this.run.emit(this.pending, { id: OUTPUT, name: OUTPUT, append: this.hasBegun, last }).catch(() => undefined);
+    this.job.run.emit(this.pending, { id: OUTPUT, name: OUTPUT, append: this.hasBegun, last }).catch(() => undefined);
     [this.pending, this.hasBegun] = ['', true];
   }
 }

@@ -58,11 +58,11 @@ async function tryOnce(
   { streams, validate }: Manner,
 ): Promise<ModelReply | { trouble: Trouble }> {
   const { run, provider } = job;
-  const answer = streams ? new AnswerStream(run) : undefined;
+  const answer = streams ? new AnswerStream(job) : undefined;
   const reading = new Reading((text) => answer?.write(text));
   let trouble: Trouble | undefined;
   try {
-    const { stream } = await provider.model.doStream({ ...provider.settings, ...request, abortSignal: run.signal });
+    const { stream } = await provider.model.doStream({ ...request, ...provider.settings, abortSignal: run.signal });
     for await (const part of stream) reading.take(part);
     if (!reading.isWhole) throw new CutOff('The stream ended before the model had finished');
   } catch (error) {
@@ -71,7 +71,7 @@ async function tryOnce(
 
   const { said, finish } = reading;
   const isAnswer = !trouble && !said.some(({ type }) => type === 'tool-call');
-  answer?.close(isAnswer);
+  answer?.close(trouble ? 'broken' : isAnswer ? 'answer' : 'aside');
   // A provider charges for a call that was stopped halfway, so canceling must not make it free.
   if (!trouble || reading.characters > 0 || run.signal.aborted) meter(job, request, reading);
   run.signal.throwIfAborted();

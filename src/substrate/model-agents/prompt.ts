@@ -9,6 +9,9 @@ type Reader = Pick<Provider, 'reads' | 'isHosted'>;
 
 const DEFAULT_HISTORY_BYTES = 100_000;
 
+/** OpenAI's schema requires it of an image. */
+const FILE_OPTIONS = { openai: { imageDetail: 'auto' } };
+
 const asShown = (text: string): Shown => ({ type: 'text', text: text.toWellFormed() });
 
 export const fromUser = (text: string): LanguageModelV3Message => ({ role: 'user', content: [asShown(text)] });
@@ -36,7 +39,8 @@ function show(part: Part, { reads, isHosted }: Reader): Shown | undefined {
   const mediaType = essenceOf(part);
   const url = 'url' in part && isHosted && part.url.startsWith('https://') ? URL.parse(part.url) : null;
   const data = 'bytes' in part ? part.bytes : url;
-  if (data && reads.test(mediaType)) return { type: 'file', data, mediaType, filename: part.filename };
+  if (data && reads.test(mediaType))
+    return { type: 'file', data, mediaType, filename: part.filename, providerOptions: FILE_OPTIONS };
   const text = textOfPart(part);
   return text === undefined ? undefined : asShown(text);
 }
@@ -81,9 +85,17 @@ export function fromHistory(turns: Turn[], reader: Reader, maxBytes = DEFAULT_HI
     kept.unshift(turn);
   }
   while (kept[0]?.role === 'agent') kept.shift();
-  return kept.flatMap(({ role, parts }) => {
-    if (role === 'user') return [userMessage(parts.map((part) => show(part, reader) ?? asShown(leftOut(part))))];
-    const text = parts.map((part) => textOfPart(part) ?? leftOut(part)).join('\n');
+  const inWords = (part: Part) => textOfPart(part) ?? leftOut(part);
+  return kept.flatMap(({ role, parts }, index) => {
+    // A file that got no answer may be why, and a URL may have expired: either would fail every later message too.
+    const wasAnswered = kept[index + 1]?.role === 'agent';
+    if (role === 'user')
+      return [
+        userMessage(
+          parts.map((part) => (wasAnswered && 'bytes' in part && show(part, reader)) || asShown(inWords(part))),
+        ),
+      ];
+    const text = parts.map(inWords).join('\n');
     return text.trim() ? [{ role: 'assistant', content: [asShown(text)] }] : [];
   });
 }

@@ -1,5 +1,5 @@
 import type { CommandBus, QueryBus } from '@nestjs/cqrs';
-import { EventSourceParserStream } from 'eventsource-parser/stream';
+import { createParser } from 'eventsource-parser';
 import { citeLimit, type Limits } from '../../../platform/config/settings.js';
 import { nestsDeeperThan } from '../../../platform/json.js';
 import {
@@ -73,10 +73,12 @@ export class PeerLink {
       yield this.parse(await response.text());
       return;
     }
-    for await (const { data } of response.body
-      .pipeThrough(new TextDecoderStream())
-      .pipeThrough(new EventSourceParserStream())) {
-      if (data.trim() !== '' && data !== '[DONE]') yield this.parse(data);
+    // Not as web streams, which are slow to set up.
+    const [decoder, events] = [new TextDecoder(), [] as string[]];
+    const parser = createParser({ onEvent: ({ data }) => events.push(data) });
+    for await (const bytes of response.body as AsyncIterable<Uint8Array>) {
+      parser.feed(decoder.decode(bytes, { stream: true }));
+      for (const data of events.splice(0)) if (data.trim() !== '' && data !== '[DONE]') yield this.parse(data);
     }
   }
 }

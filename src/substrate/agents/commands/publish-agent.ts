@@ -70,7 +70,7 @@ export class PublishAgentHandler {
   private async checkReferences(change: Change, tenantId: string, spec: AgentSpec): Promise<void> {
     const table = await this.queries.execute(new GetToolTable());
     for (const [index, tool] of spec.tools.map(nameOf).entries()) {
-      if (await table.find(tool)?.exists(change.transaction, tenantId, targetOf(tool))) continue;
+      if (await table.find(tool)?.exists(change, tenantId, targetOf(tool))) continue;
       throw invalidField(
         `tools[${index}]`,
         `there is no tool ${JSON.stringify(tool)} in this tenant; a peer is named a2a:<peer>, and an MCP server mcp:<server> or mcp:<server>/<tool>`,

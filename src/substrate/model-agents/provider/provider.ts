@@ -8,6 +8,7 @@ type Send = (url: URL, init: RequestInit, tokenHeader?: string) => Promise<Respo
 /** A model behind the AI SDK, and what differs between providers. */
 export interface Provider {
   model: LanguageModelV3;
+  /** They override those of a request. */
   settings: Partial<LanguageModelV3CallOptions>;
   /** The files that it takes as they are. */
   reads: RegExp;
@@ -65,7 +66,7 @@ export async function connectProvider(spec: ModelDto, send: Send): Promise<Provi
     case 'openai': {
       const { createOpenAI } = await import('@ai-sdk/openai');
       // The journal holds the conversation, so a resume depends on nothing that the provider keeps.
-      const openai = { store: false, strictJsonSchema: false };
+      const openai = { store: false, strictJsonSchema: false, forceReasoning: reasons(spec) || undefined };
       return {
         model: createOpenAI(through()).responses(spec.name),
         settings: settings({ openai }),
@@ -78,7 +79,8 @@ export async function connectProvider(spec: ModelDto, send: Send): Promise<Provi
       const { createAnthropic } = await import('@ai-sdk/anthropic');
       return {
         model: createAnthropic(through('x-api-key'))(spec.name),
-        settings: settings(),
+        // The SDK may enforce a schema by forcing a tool, which the API refuses while the model thinks.
+        settings: spec.options?.thinking ? { ...common, responseFormat: undefined } : settings(),
         reads: IMAGE_OR_PDF,
         isHosted: true,
       };
@@ -100,6 +102,11 @@ export async function connectProvider(spec: ModelDto, send: Send): Promise<Provi
       };
     }
   }
+}
+
+/** The SDK tells by the model's name, which a deployment's name hides. */
+function reasons({ options, priceAs = '' }: ModelDto): boolean {
+  return options?.reasoning !== undefined || /^(o\d|gpt-[5-9](?!.*-chat))/.test(priceAs);
 }
 
 /** An object joins the SDK's own, so that `text.verbosity` does not displace `text.format`. */

@@ -2,12 +2,13 @@ import type { LanguageModelV3FunctionTool, LanguageModelV3ToolResultOutput } fro
 import { isRecord } from '../../../platform/json.js';
 import { log } from '../../../platform/telemetry/log.js';
 import type { Input } from '../../../sdk/index.js';
-import { nameOf } from '../../tools/model/tool-grant.js';
+import { nameOf, termsOf } from '../../tools/model/tool-grant.js';
 import { siteOf } from '../../tools/model/tool-table.js';
 import { type ToolOffer, ToolsUnavailable } from '../../tools/model/tool.js';
 import { JobOver } from '../job-over.js';
 import type { Job } from '../job.js';
 import { jsonIn } from '../output-schema.js';
+import { plainSchema } from './plain-schema.js';
 import { ASK_CALLER, nameTools } from './tool-names.js';
 import { errorOutput, outputOf } from './tool-output.js';
 
@@ -46,10 +47,15 @@ export class Toolbox {
   ) {}
 
   static async open(job: Job): Promise<Toolbox> {
-    const listings =
+    const listed =
       job.spec.tools.length > 0
         ? await job.run.step('tools', () => Promise.all(job.spec.tools.map((grant) => list(job, nameOf(grant)))))
         : [];
+    // A tool that needs approval and is not there may go by another name, under which it would need none.
+    const guarded = listed.filter(({ name, offers }) => !offers && termsOf(job.spec.tools, name)?.needsApproval);
+    const listings = listed.map((listing) =>
+      guarded.some(({ name }) => name.startsWith(`${listing.name}/`)) ? { ...listing, offers: undefined } : listing,
+    );
     const offers = new Map(listings.flatMap(({ offers = [] }) => offers.map((offer) => [offer.tool, offer] as const)));
     if (offers.size > MAX_TOOLS)
       throw new JobOver(
@@ -69,7 +75,11 @@ export class Toolbox {
   }
 
   get definitions(): LanguageModelV3FunctionTool[] {
-    const own = [...this.offers].map(([name, { description, inputSchema }]) => ({ name, description, inputSchema }));
+    const own = [...this.offers].map(([name, { description, inputSchema }]) => ({
+      name,
+      description,
+      inputSchema: plainSchema(inputSchema),
+    }));
     return [...own, ...(this.canAsk ? [ASK] : [])].map(
       (tool) => ({ type: 'function', strict: this.job.provider.strictTools, ...tool }) as LanguageModelV3FunctionTool,
     );

@@ -126,9 +126,9 @@ export class Calls {
     const namespace = this.host.tools.find(call.tool);
     if (!namespace) return refused(`Nothing provides ${call.tool}`);
     if (!call.allowance) await this.meter.confirmCap();
-    if (!call.allowance && !(isUnlimited(call.asked) && isUnlimited(this.meter.left())) && !(await this.fund(call))) {
-      return refused(ALL_HELD);
-    }
+    const needsFunds =
+      !call.allowance && !namespace.isFree && !(isUnlimited(call.asked) && isUnlimited(this.meter.left()));
+    if (needsFunds && !(await this.fund(call))) return refused(ALL_HELD);
 
     return namespace.call({
       ...call,

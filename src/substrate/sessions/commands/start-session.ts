@@ -79,10 +79,12 @@ export class StartSessionHandler {
     const refusal = this.refusalOf(agent, accepted, await this.queries.execute(new ReadCapRoom(tenant, caller)));
     const repeated = refusal && (await this.findRepeated(tenant.id, dedupeKey));
     if (repeated) return repeated;
+    // A relay's first act is its call, which can share that commit too.
+    const isEager = request.awaitsEnd || agent.spec.kind === 'relay';
     for (;;) {
       // A refused message keeps no key: it may be sent again.
       const draft = this.open(tenant.id, refusal ? accepted : { ...accepted, dedupeKey });
-      const committed = await this.commit(draft, refusal, request.awaitsEnd);
+      const committed = await this.commit(draft, refusal, isEager);
       const session = committed ? fold(draft.session, committed) : await this.findRepeated(tenant.id, dedupeKey);
       if (session) return session;
     }

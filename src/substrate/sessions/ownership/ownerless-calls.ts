@@ -3,11 +3,12 @@ import { QueryBus } from '@nestjs/cqrs';
 import { Lifecycle } from '../../../platform/lifecycle.js';
 import { siteOf } from '../../tools/model/tool-table.js';
 import type { ToolCall, ToolNamespace } from '../../tools/model/tool.js';
+import type { RelayOutlet } from '../../tools/model/tool.js';
 import { GetToolTable } from '../../tools/queries/get-tool-table.js';
 import { callsOf, emptyResult, endOf, maySend } from '../model/calls.js';
 import { isSettlement, type RecordedEvent, type SessionEvent } from '../model/events.js';
 import { unsettledCalls } from '../model/schedule.js';
-import { isTerminal, type Session } from '../model/session.js';
+import { emit, isTerminal, type Session } from '../model/session.js';
 
 /** How long a peer that cannot be reached is still told that its work is no longer wanted. */
 const ABANDON_FOR_MS = 24 * 60 * 60_000;
@@ -56,14 +57,25 @@ export class OwnerlessCalls {
         ...record,
         site: siteOf(session, op, tool),
         signal: this.lifecycle.closing,
-        outlet:
-          record.relayed && !isTerminal(session)
-            ? { session, write: (event) => Promise.resolve(void notes.push(event)) }
-            : undefined,
+        outlet: record.relayed && !isTerminal(session) ? outletInto(notes, session) : undefined,
         note: (kind, note) => Promise.resolve(void notes.push({ type: 'call.noted', data: { op, kind, note } })),
       });
       return [...notes, ...events];
     });
     return (await Promise.all(attended)).flat();
   }
+}
+
+/** The events are added to the session only afterwards, so the outlet keeps its own picture of it. */
+function outletInto(events: SessionEvent[], { artifacts, status }: Session): RelayOutlet {
+  const session = {
+    artifacts: new Map([...artifacts].map(([id, artifact]) => [id, { ...artifact, parts: [...artifact.parts] }])),
+    status,
+  };
+  const write: RelayOutlet['write'] = (event) => {
+    if (event.type === 'artifact.emitted') emit(session.artifacts, event.data);
+    else session.status = { id: '', parts: event.data.parts ?? [] };
+    return Promise.resolve(void events.push(event));
+  };
+  return { session, write };
 }

@@ -1,5 +1,6 @@
 import { DiscoveryService } from '@nestjs/core';
 import type { Queryable } from '../../../platform/database/database.js';
+import type { Author } from '../../../platform/egress/egress.js';
 import type { Json, JsonObject } from '../../../sdk/index.js';
 import type { CallRecord, ToolOutcome } from '../../sessions/model/calls.js';
 import type { Actor, SessionEvent } from '../../sessions/model/events.js';
@@ -56,7 +57,11 @@ export interface LiveToolCall extends ToolCall {
 }
 
 export interface ToolNamespace {
-  exists(database: Queryable, tenantId: string, target: string): Promise<boolean>;
+  /** Its tools report no spend, so their calls take no share of the budget. */
+  readonly isFree?: true;
+
+  /** Throws a `Refusal` if it does, but is not for an agent that this change publishes. */
+  exists(change: { manager: Queryable['manager']; author: Author }, tenantId: string, target: string): Promise<boolean>;
   /** The tools at the site's target. Fails with `ToolsUnavailable` if they cannot be listed now. */
   describe(site: CallSite, signal: AbortSignal): Promise<ToolOffer[]>;
 
