@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { LLMock } from '@copilotkit/aimock';
 import { collect, stateOf, streamedText } from '../test/support/caller.mjs';
-import { median } from './load.mjs';
+import { median, sendMany } from './load.mjs';
 
 const SERVED = { served: true, description: 'Under measurement', skills: [{ id: 'any' }] };
 const SESSIONS = 500;
@@ -19,6 +19,7 @@ export async function* relay({ deployment: { server }, sdk: { memory: direct } }
   await server.put('/acme/peers/behind', { cardUrl: new URL('/.well-known/agent-card.json', direct.url).href });
   await server.put('/acme/agents/front', { kind: 'relay', peer: 'behind', ...SERVED });
   const relayed = await server.caller('front');
+  await sendMany(relayed, { connections: 16, count: 5000, isRight: (task) => stateOf(task) === 'COMPLETED' });
   const rounds = [];
   for (let round = 0; round < 1500; round++) rounds.push([await toFirstChunk(direct), await toFirstChunk(relayed)]);
   const [alone, through] = [0, 1].map((side) => median(rounds.slice(1000).map((times) => times[side])));
@@ -27,9 +28,9 @@ export async function* relay({ deployment: { server }, sdk: { memory: direct } }
 
 /** The peak is the kernel's own record of the process, so this needs Linux. */
 export async function* models({ deploy }) {
-  const answer = 'A few words. '.repeat(160);
+  const answer = 'A few words. '.repeat(80);
   const mock = await LLMock.create({ host: '127.0.0.1', port: 0 });
-  mock.addFixture({ match: { model: 'gpt-4o' }, response: { content: answer }, chunkSize: 10, latency: 150 });
+  mock.addFixture({ match: { model: 'gpt-4o' }, response: { content: answer }, chunkSize: 10, latency: 300 });
   try {
     const { server } = await deploy();
     const model = { provider: 'openai-compatible', baseUrl: `${mock.url}/v1`, name: 'gpt-4o' };

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import type { Server } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { setFlagsFromString } from 'node:v8';
 import { NestFactory } from '@nestjs/core';
 import { CommandBus } from '@nestjs/cqrs';
 import type { NestExpressApplication } from '@nestjs/platform-express';
@@ -29,6 +30,8 @@ export async function serve({ config, apply }: { config?: string; apply: boolean
   adminToken(settings);
   masterKey(settings);
   surviveAgentFaults();
+  // Given a large machine, V8 lets its heap reach four times what is live, and streams leave much garbage.
+  setFlagsFromString('--heap-growing-percent=100');
 
   const app = await NestFactory.create<NestExpressApplication>(AppModule, { ...NEST_OPTIONS, bodyParser: false });
   try {
