@@ -37,10 +37,11 @@ try {
   const { url } = await createDatabase(cluster.url);
   execFileSync(process.execPath, [join(ROOT, 'node_modules/.bin/a2a-db'), 'upgrade', '--url', url]);
   const sdk = { postgres: await startSdk(url), memory: await startSdk() };
-  const deploy = async () => {
+  const deploy = async (env) => {
     const partner = { requestsPerMinute: 1e9, scopes: [...TASK_SCOPES, 'runs:read'] };
     const deployment = await Deployment.create({
       cluster: cluster.url,
+      env,
       tenants: { acme: { clients: { partner }, agents: AGENTS } },
     });
     cleanUps.push(() => deployment.remove());

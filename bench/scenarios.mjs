@@ -3,6 +3,7 @@ import { pathToFileURL } from 'node:url';
 import { collect, outputOf, stateOf, streamedText, textOf } from '../test/support/caller.mjs';
 import { until } from '../test/support/net.mjs';
 import { models, relay } from './agents.mjs';
+import { credentials, erasure } from './company.mjs';
 import { growth } from './growth.mjs';
 import { interleaved, median, percentile, sendMany } from './load.mjs';
 
@@ -109,4 +110,6 @@ export const SCENARIOS = {
   growth,
   relay,
   models,
+  credentials,
+  erasure,
 };

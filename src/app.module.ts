@@ -12,8 +12,10 @@ import { AdminModule } from './substrate/admin/admin.module.js';
 import { AgentsModule } from './substrate/agents/agents.module.js';
 import { AuditModule } from './substrate/audit/audit.module.js';
 import { CredentialsModule } from './substrate/credentials/credentials.module.js';
+import { ErasureModule } from './substrate/erasure/erasure.module.js';
 import { IdentityModule } from './substrate/identity/identity.module.js';
 import { JournalModule } from './substrate/journal/journal.module.js';
+import { KeysModule } from './substrate/keys/keys.module.js';
 import { McpModule } from './substrate/mcp/mcp.module.js';
 import { ModelAgentsModule } from './substrate/model-agents/model-agents.module.js';
 import { RuntimeModule } from './substrate/runtime/runtime.module.js';
@@ -37,6 +39,8 @@ import { ToolsModule } from './substrate/tools/tools.module.js';
     ModelAgentsModule,
     RuntimeModule,
     SessionsModule,
+    ErasureModule,
+    KeysModule,
     AuthPrologueModule,
     CardsModule,
     PushModule,

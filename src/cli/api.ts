@@ -36,19 +36,41 @@ export class Api {
     return new Api(url.replace(/\/+$/, ''), bearer, tenant);
   }
 
-  async ask<Reply>(method: 'GET' | 'POST', path: string, parameters: Parameters = {}): Promise<Reply> {
+  async ask<Reply>(method: 'GET' | 'POST', path: string, parameters: Parameters = {}, body?: object): Promise<Reply> {
+    const { text } = await this.exchange(method, path, parameters, body);
+    const reply = jsonOrNothing(text);
+    if (reply === undefined)
+      throw new Refusal('unavailable', `The server at ${this.url} did not answer with JSON: is it Legation?`);
+    return reply as Reply;
+  }
+
+  async exchange(method: 'GET' | 'POST', path: string, parameters: Parameters, body?: object) {
     const query = Object.fromEntries(
       Object.entries({ tenant: this.tenant, ...parameters }).filter(([, value]) => value !== undefined),
     );
-    const headers = { authorization: `Bearer ${this.token}` };
-    const { statusCode, body } = await request(this.url + path, { method, query, headers, headersTimeout: 0 }).catch(
-      (error: unknown) => {
-        throw new Refusal('unavailable', `The server at ${this.url} did not answer: ${messageOf(error)}`);
-      },
-    );
-    const reply = await body.json().catch(() => undefined);
-    if (statusCode === 200 && reply !== undefined) return reply as Reply;
-    const detail = isRecord(reply) && typeof reply.detail === 'string' ? printable(reply.detail) : 'is it Legation?';
-    throw new Refusal('unavailable', `The server at ${this.url} answered HTTP ${statusCode}: ${detail}`);
+    const headers = { authorization: `Bearer ${this.token}`, ...(body && { 'content-type': 'application/json' }) };
+    const response = await request(this.url + path, {
+      method,
+      query,
+      headers,
+      body: JSON.stringify(body),
+      headersTimeout: 0,
+    }).catch((error: unknown) => {
+      throw new Refusal('unavailable', `The server at ${this.url} did not answer: ${messageOf(error)}`);
+    });
+    const text = await response.body.text();
+    if (response.statusCode === 200) return { text, headers: response.headers };
+    const problem = jsonOrNothing(text);
+    const detail =
+      isRecord(problem) && typeof problem.detail === 'string' ? printable(problem.detail) : 'is it Legation?';
+    throw new Refusal('unavailable', `The server at ${this.url} answered HTTP ${response.statusCode}: ${detail}`);
+  }
+}
+
+function jsonOrNothing(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
   }
 }

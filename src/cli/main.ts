@@ -27,8 +27,10 @@ program
   .description('apply the file: all of it, or nothing')
   .argument('[file]', 'the same as --config')
   .option('-c, --config <file>', 'the file to apply', 'legation.yaml')
-  .action(async (file: string | undefined, { config }: { config: string }) => {
-    await (await import('./apply.js')).apply(file ?? config);
+  .option('--dry-run', 'show the difference, and change nothing')
+  .option('--prune', 'also remove rows that the file wrote and no longer has')
+  .action(async (file: string | undefined, options: { config: string; dryRun?: boolean; prune?: boolean }) => {
+    await (await import('./apply.js')).apply(file ?? options.config, options);
     exit(0);
   });
 
@@ -37,13 +39,13 @@ program
   .description('check every chain in the journal, and every session row against its events; exit 1 if any is broken')
   .action(async () => exit((await (await import('./verify.js')).verify()) ? 0 : 1));
 
-const reader = (name: string) =>
+const client = (name: string) =>
   program
     .command(name)
     .option('--server <url>', "the server (default: LEGATION_SERVER, or the one of this directory's settings)")
     .option('--token <token>', "a bearer token (default: LEGATION_TOKEN, or the operator's)")
-    .option('--tenant <name>', "whose runs, with the operator's token")
     .option('--json', "print the API's own JSON");
+const reader = (name: string) => client(name).option('--tenant <name>', "whose runs, with the operator's token");
 
 reader('logs')
   .description("print a run's events, or a tenant's")
@@ -58,11 +60,26 @@ reader('usage')
   .option('--from <date>', 'a UTC date or an RFC 3339 time')
   .option('--to <date>', 'the same; a date is included')
   .option('--group-by <list>', 'any of agent, client, model, peer and day (default: agent)')
+  .option('--csv', 'print the groups as CSV')
   .action(async (run: string | undefined, options: ApiOptions) => (await import('./usage.js')).usage(run, options));
 
 reader('trace')
   .description('print a run and its hops as a tree, with the cost and time of each')
   .argument('<run>')
   .action(async (run: string, options: ApiOptions) => (await import('./trace.js')).trace(run, options));
+
+reader('audit')
+  .description(
+    "print a tenant's admin changes, refusals and runs as JSON Lines; without --tenant, the deployment's changes",
+  )
+  .option('--from <date>', 'a UTC date or an RFC 3339 time')
+  .option('--to <date>', 'the same; a date is included')
+  .option('--actor <name>', "a client's name, or operator")
+  .action(async (options: ApiOptions) => (await import('./audit.js')).audit(options));
+
+client('keys')
+  .description("list the deployment's keys, or rotate one")
+  .option('--rotate <purpose>', 'master, journal, signatures, tokens, sealing or client-secrets')
+  .action(async (options: ApiOptions) => (await import('./keys.js')).keys(options));
 
 await runCommand(async () => void (await program.parseAsync()));

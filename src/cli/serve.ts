@@ -40,8 +40,10 @@ export async function serve({ config, apply }: { config?: string; apply: boolean
     serveApiDocs(app, settings);
     await app.init();
     const file = config ?? (existsSync(DEFAULT_FILE) ? DEFAULT_FILE : undefined);
-    if (apply && file !== undefined)
-      log.info({ file, changes: await app.get(CommandBus).execute(new ApplyFile(file)) }, 'applied');
+    if (apply && file !== undefined) {
+      const changes = await app.get(CommandBus).execute(new ApplyFile(file));
+      log.info({ file, changes: changes.map(({ action, row }) => ({ action, row })) }, 'applied');
+    }
     await listen(app, settings);
     await app.get(Lifecycle).startServing();
   } catch (error) {

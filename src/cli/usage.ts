@@ -1,3 +1,4 @@
+import { invalidField } from '../platform/refusal.js';
 import type { Grouping, UsageReport } from '../substrate/audit/model/usage-view.js';
 import { Api, type ApiOptions } from './api.js';
 import { dollars, printJson, printTable } from './print.js';
@@ -8,10 +9,16 @@ const count = (amount: number) => amount.toLocaleString('en-US');
 
 export async function usage(
   run: string | undefined,
-  options: ApiOptions & { from?: string; to?: string; groupBy?: string },
+  options: ApiOptions & { from?: string; to?: string; groupBy?: string; csv?: boolean },
 ): Promise<void> {
   const api = await Api.open(options);
   const { from, to, groupBy = 'agent' } = options;
+  if (options.csv) {
+    if (run) throw invalidField('--csv', "is for a tenant's usage, and not for one run");
+    return void process.stdout.write(
+      (await api.exchange('GET', '/usage', { from, to, group_by: groupBy, format: 'csv' })).text,
+    );
+  }
   const reply = await (run
     ? api.ask<RunUsage>('GET', `/usage/${encodeURIComponent(run)}`)
     : api.ask<UsageReport>('GET', '/usage', { from, to, group_by: groupBy }));

@@ -20,7 +20,7 @@ export async function verify(): Promise<boolean> {
   }
   // Only one process can open the embedded database.
   const server = settings.databaseUrl ? undefined : lockHolder(settings.dataDir);
-  const { streams, events, problems } = server
+  const { streams, events, tombstones, problems } = server
     ? await (
         await Api.open({ server: server.url, token: adminToken(settings) })
       ).ask<Verification>('POST', '/admin/verify')
@@ -28,7 +28,7 @@ export async function verify(): Promise<boolean> {
 
   for (const { kind, stream, problem } of problems) console.log(`${kind} ${stream}: ${problem}`);
   console.log(
-    `Checked ${events} events in ${streams} streams: ${problems.length > 0 ? `${problems.length} broken` : 'all intact'}.`,
+    `Checked ${events} events in ${streams} streams${tombstones > 0 ? `, and ${tombstones} tombstones` : ''}: ${problems.length > 0 ? `${problems.length} broken` : 'all intact'}.`,
   );
   return problems.length === 0;
 }

@@ -3,17 +3,18 @@ import { PEERS } from '../a2a/peer-registry/commands/put-peer.js';
 import { isRecord } from '../platform/json.js';
 import { fieldPath, invalid, Refusal, type Violation } from '../platform/refusal.js';
 import type { Change } from '../substrate/admin/change.js';
-import { checkId, type Collection } from '../substrate/admin/collection.js';
+import { checkId, checkMayWrite, type Collection } from '../substrate/admin/collection.js';
 import { type BodyOptions, parseBody } from '../substrate/admin/validation.js';
 import { AGENTS } from '../substrate/agents/commands/publish-agent.js';
 import { CREDENTIALS } from '../substrate/credentials/commands/put-credential.js';
 import { CLIENTS } from '../substrate/identity/commands/put-client.js';
+import { ISSUERS } from '../substrate/identity/commands/put-issuer.js';
 import { PutTenant } from '../substrate/identity/commands/put-tenant.js';
 import { TenantDto } from '../substrate/identity/model/tenant.dto.js';
 import { MCP_SERVERS } from '../substrate/mcp/commands/put-mcp-server.js';
 
 /** In the order they are applied: each may refer to those before it. */
-export const COLLECTIONS = [CLIENTS, CREDENTIALS, PEERS, MCP_SERVERS, AGENTS] as Collection[];
+export const COLLECTIONS = [ISSUERS, CLIENTS, CREDENTIALS, PEERS, MCP_SERVERS, AGENTS] as Collection[];
 
 export interface RowDeclaration {
   collection: Collection;
@@ -95,6 +96,7 @@ export async function applyTenant(commands: CommandBus, change: Change, { name, 
   const tenant = await commands.execute(new PutTenant(change, name, settings));
   const secrets: Record<string, { secret: string }> = {};
   for (const row of rows) {
+    checkMayWrite(row.collection, change);
     const problems = new Problems();
     const saved = await problems.under(row.path, () =>
       commands.execute(new row.collection.put(change, tenant.row.id, row.name, row.body)),

@@ -12,7 +12,9 @@ import { HealthController } from './health/health.controller.js';
 import { ProblemFilter } from './http/problem.filter.js';
 import { StreamSlots } from './http/stream-slots.js';
 import { Jobs } from './jobs/jobs.js';
+import { KeyStore } from './keys/key-store.js';
 import { Keyring } from './keys/keyring.js';
+import { Lifecycle } from './lifecycle.js';
 
 @Global()
 @Module({
@@ -25,11 +27,21 @@ import { Keyring } from './keys/keyring.js';
     StreamSlots,
     { provide: Egress, inject: [Settings], useFactory: (settings: Settings) => new Egress(settings) },
     {
+      provide: KeyStore,
+      inject: [Settings],
+      useFactory: (settings: Settings) =>
+        new KeyStore(
+          masterKey(settings),
+          settings.previousMasterKey ? Buffer.from(settings.previousMasterKey, 'base64') : undefined,
+        ),
+    },
+    {
       provide: Keyring,
-      inject: [Database, Settings],
-      useFactory: (database: Database, settings: Settings) => Keyring.open(database, masterKey(settings)),
+      inject: [Database, KeyStore, Lifecycle],
+      useFactory: (database: Database, store: KeyStore, lifecycle: Lifecycle) =>
+        Keyring.open(database, store, lifecycle),
     },
   ],
-  exports: [Egress, GrpcChannels, Jobs, Keyring, StreamSlots],
+  exports: [Egress, GrpcChannels, Jobs, Keyring, KeyStore, StreamSlots],
 })
 export class PlatformModule {}

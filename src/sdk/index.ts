@@ -25,6 +25,8 @@ export interface Caller {
   tenant: string;
   id: string;
   kind: 'client' | 'federated' | 'operator';
+  /** The user, if the token is an external issuer's and is for one. */
+  subject?: string;
 }
 
 export interface Budget {

@@ -85,7 +85,7 @@ export class Server {
       status: response.status,
       headers: response.headers,
       text,
-      body: text.match(/^[{[]/) ? JSON.parse(text) : undefined,
+      body: text && /[/+]json/.test(response.headers.get('content-type')) ? JSON.parse(text) : undefined,
     };
   }
 

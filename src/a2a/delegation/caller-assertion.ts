@@ -12,7 +12,14 @@ export function callerHeaders(site: CallSite, link: PeerLink, key: Key, issuer: 
   return async (audience: URL): Promise<Record<string, string>> => {
     if (Date.now() >= renewAt) {
       const now = Math.floor(Date.now() / 1000);
-      token = await new SignJWT({ tenant, caller: caller.name, kind: caller.kind, agent, run_id: runId })
+      token = await new SignJWT({
+        tenant,
+        caller: caller.name,
+        kind: caller.kind,
+        subject: caller.user?.subject,
+        agent,
+        run_id: runId,
+      })
         .setProtectedHeader({ alg: 'ES256', typ: 'legation-caller+jwt', kid: key.id })
         .setIssuer(issuer)
         .setSubject(caller.kind === 'operator' ? caller.name : `${tenant}.${caller.name}`)

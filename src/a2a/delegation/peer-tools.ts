@@ -30,7 +30,7 @@ import { Exchange } from './exchange.js';
 import { Notebook } from './notebook.js';
 import { offerOf } from './peer-offer.js';
 import { Mirror } from './relay/mirror.js';
-import { prepareRequest } from './request.js';
+import { type DelegationRequest, prepareRequest } from './request.js';
 
 /** Each peer of a tenant, as the tool `a2a:<peer>`. */
 @Injectable()
@@ -88,9 +88,12 @@ export class PeerTools implements ToolNamespace {
     const vouch = link.peer.spec.forwardCaller
       ? callerHeaders(call.site, link, this.keyring.current('signatures'), this.settings.publicUrl)
       : undefined;
+    const { affinity } = call.request as unknown as DelegationRequest;
+    const headers = async (url: URL) => ({ ...link.headers(affinity), ...(await vouch?.(url)) });
     // One reading of the card serves the whole call.
     let client: PeerClient | undefined;
-    const connect = async () => (client ??= new PeerClient(link, await this.cards.cardOf(link), this.channels, vouch));
+    const connect = async () =>
+      (client ??= new PeerClient(link, await this.cards.cardOf(link), this.channels, headers));
     const exchange = new Exchange(
       call,
       new Notebook(call, link),

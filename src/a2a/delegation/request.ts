@@ -21,6 +21,8 @@ export interface DelegationRequest {
   metadata?: JsonObject;
   timeoutMs?: number;
   path: string[];
+  /** Our own id for the context, which stays the same even if the peer gives it another. */
+  affinity: string;
   /** The question that this message answers, if this session heard it. */
   question?: string;
   /** The task is one that this session has had a result of. */
@@ -67,16 +69,27 @@ export function prepareRequest(
     timeoutMs,
     path: [...site.lineage, ownMark],
   };
-  const results = earlier.flatMap(({ result }) => (result ? [result] : []));
+  const own = derivedContext(site, site.contextId);
+  const affinityOf = (call: CallRecord | undefined) =>
+    (call?.request as DelegationRequest | undefined)?.affinity ?? own;
 
   if (taskId !== undefined) {
     // For a task of another session we name no context, and the peer takes it from the task.
-    const asked = results.findLast((result) => result.taskId === taskId);
-    return { ...request, taskId, contextId: asked?.contextId, question: asked?.prompt, isOurs: asked !== undefined };
+    const continued = earlier.findLast(({ result }) => result?.taskId === taskId);
+    const asked = continued?.result;
+    return {
+      ...request,
+      taskId,
+      contextId: asked?.contextId,
+      question: asked?.prompt,
+      isOurs: asked !== undefined,
+      affinity: affinityOf(continued),
+    };
   }
-  const own = derivedContext(site, site.contextId);
-  const isPeers = chosen === own || results.some((result) => result.contextId === chosen);
-  return { ...request, contextId: chosen === undefined ? own : isPeers ? chosen : derivedContext(site, chosen) };
+  if (chosen === undefined || chosen === own) return { ...request, contextId: own, affinity: own };
+  const naming = earlier.find(({ result }) => result?.contextId === chosen);
+  const contextId = naming ? chosen : derivedContext(site, chosen);
+  return { ...request, contextId, affinity: naming ? affinityOf(naming) : contextId };
 }
 
 export function messageFor(

@@ -1,13 +1,10 @@
 import type { JsonObject } from '../../sdk/index.js';
 import type { PublishedAgent } from '../../substrate/agents/model/published-agent.js';
-import { SCOPES } from '../../substrate/identity/model/principal.js';
+import { securityOf, type SecuritySetting } from './card-security.js';
 import { cardExtensions } from './extensions.js';
 
-const TASK_SCOPES = { 'tasks:write': SCOPES['tasks:write'], 'tasks:read': SCOPES['tasks:read'] };
-
-export interface CardSetting {
+export interface CardSetting extends SecuritySetting {
   tenant: string;
-  publicUrl: string;
   grpcUrl: string | undefined;
   isWellKnown: boolean;
   /** Whether the reader has authenticated, and so may see every skill. */
@@ -51,15 +48,7 @@ export function cardOf({ name, version, spec }: PublishedAgent, setting: CardSet
       extendedAgentCard: true,
       extensions: cardExtensions(publicUrl),
     },
-    securitySchemes: {
-      oauth: {
-        oauth2SecurityScheme: {
-          flows: { clientCredentials: { tokenUrl: `${publicUrl}/oauth/token`, scopes: TASK_SCOPES } },
-          oauth2MetadataUrl: `${publicUrl}/.well-known/oauth-authorization-server`,
-        },
-      },
-    },
-    securityRequirements: [{ schemes: { oauth: { list: Object.keys(TASK_SCOPES) } } }],
+    ...securityOf(setting),
     defaultInputModes: spec.inputModes ?? ['*/*'],
     defaultOutputModes: spec.outputModes ?? ['text/plain', 'application/json'],
     skills: spec.skills

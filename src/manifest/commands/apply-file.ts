@@ -2,14 +2,17 @@ import { dirname, resolve } from 'node:path';
 import { Command, CommandBus, CommandHandler } from '@nestjs/cqrs';
 import type { AgentAddress } from '../../a2a/auth-prologue/model/admission.js';
 import { SetWellKnown } from '../../a2a/cards/commands/set-well-known.js';
-import { Changes } from '../../substrate/admin/change.js';
+import { Change, Changes } from '../../substrate/admin/change.js';
 import { BundleModule } from '../../substrate/agents/commands/bundle-module.js';
 import { AGENTS } from '../../substrate/agents/commands/publish-agent.js';
 import type { AgentDto } from '../../substrate/agents/model/agent.dto.js';
 import type { Bundle } from '../../substrate/agents/model/bundle.js';
 import { OPERATOR } from '../../substrate/identity/model/principal.js';
+import { Tenant } from '../../substrate/identity/model/tenant.entity.js';
 import { MCP_SERVERS } from '../../substrate/mcp/commands/put-mcp-server.js';
 import { McpServerDto } from '../../substrate/mcp/model/mcp-server.dto.js';
+import { differenceOf } from '../difference.js';
+import { prune } from '../prune.js';
 import { SourceFile } from '../source-file.js';
 import { applyTenant, parseTenant, Problems, type TenantDeclaration } from '../tenant-declaration.js';
 
@@ -17,11 +20,22 @@ export interface AppliedChange {
   action: string;
   /** Such as `acme/clients/partner`. */
   row: string;
+  details: string[];
 }
 
 /** All of the file or none of it. Resolves to what changed. */
 export class ApplyFile extends Command<AppliedChange[]> {
-  constructor(readonly path: string) {
+  constructor(
+    readonly path: string,
+    readonly options: { dryRun?: boolean; prunes?: boolean } = {},
+  ) {
+    super();
+  }
+}
+
+/** A dry run does all that a real one does, so that it finds the same mistakes, and then undoes it. */
+class RolledBack extends Error {
+  constructor(readonly changes: AppliedChange[]) {
     super();
   }
 }
@@ -39,10 +53,10 @@ export class ApplyFileHandler {
     private readonly changes: Changes,
   ) {}
 
-  async execute({ path }: ApplyFile): Promise<AppliedChange[]> {
+  async execute({ path, options }: ApplyFile): Promise<AppliedChange[]> {
     const file = await SourceFile.read(path);
     try {
-      return await this.apply(await this.parse(file));
+      return await this.apply(await this.parse(file), options);
     } catch (error) {
       throw file.locate(error);
     }
@@ -78,19 +92,41 @@ export class ApplyFileHandler {
     }
   }
 
-  private apply({ tenants, wellKnown }: Declaration): Promise<AppliedChange[]> {
-    return this.changes.make(OPERATOR, 'file', async (change) => {
-      const names = new Map<string, string>();
-      for (const tenant of tenants) names.set((await applyTenant(this.commands, change, tenant)).row.id, tenant.name);
-      const problems = new Problems();
-      if (wellKnown !== undefined)
-        await problems.under(['wellKnown'], () => this.commands.execute(new SetWellKnown(change, wellKnown)));
-      problems.raise();
-      return change.entries.map(({ tenantId, collection, id, action }) => ({
-        action,
-        row: collection === 'tenants' ? id : `${names.get(tenantId) ?? tenantId}/${collection}/${id}`,
-      }));
-    });
+  private async apply(declaration: Declaration, { dryRun, prunes }: ApplyFile['options']): Promise<AppliedChange[]> {
+    try {
+      return await this.changes.make(OPERATOR, 'file', async (change) => {
+        const applied = await this.change(change, declaration, prunes);
+        if (dryRun) throw new RolledBack(applied);
+        return applied;
+      });
+    } catch (error) {
+      if (error instanceof RolledBack) return error.changes;
+      throw error;
+    }
+  }
+
+  private async change(
+    change: Change,
+    { tenants, wellKnown }: Declaration,
+    prunes?: boolean,
+  ): Promise<AppliedChange[]> {
+    const names = new Map((await change.manager.find(Tenant)).map(({ id, name }) => [id, name]));
+    // First, so that the file is refused if it still refers to what it drops.
+    if (prunes && !wellKnown) await this.commands.execute(new SetWellKnown(change, null));
+    const kept = prunes ? await prune(this.commands, change, tenants) : [];
+    for (const tenant of tenants) names.set((await applyTenant(this.commands, change, tenant)).row.id, tenant.name);
+
+    const problems = new Problems();
+    if (wellKnown !== undefined)
+      await problems.under(['wellKnown'], () => this.commands.execute(new SetWellKnown(change, wellKnown)));
+    problems.raise();
+
+    const made = change.entries.map(({ tenantId, collection, id, action, before, after }) => ({
+      action,
+      row: collection === 'tenants' ? id : `${names.get(tenantId) ?? tenantId}/${collection}/${id}`,
+      details: differenceOf(before, after),
+    }));
+    return [...made, ...kept.map(({ tenant, reason }) => ({ action: 'kept', row: tenant, details: [reason] }))];
   }
 }
 

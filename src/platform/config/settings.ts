@@ -63,6 +63,11 @@ const allowList = z
     }
   });
 
+const masterKey = z
+  .string()
+  .regex(/^[\w+/-]{43}=?$/, 'must be 32 bytes in base64; make one with: openssl rand -base64 32')
+  .optional();
+
 const VARIABLES = z.object({
   HOST: z.string().default('127.0.0.1'),
   PORT: whole(8080, { max: 65535 }),
@@ -80,10 +85,9 @@ const VARIABLES = z.object({
     .string()
     .regex(/^[\x21-\x7e]+$/, 'must be printable ASCII without spaces')
     .optional(),
-  LEGATION_MASTER_KEY: z
-    .string()
-    .regex(/^[\w+/-]{43}=?$/, 'must be 32 bytes in base64; make one with: openssl rand -base64 32')
-    .optional(),
+  LEGATION_MASTER_KEY: masterKey,
+  LEGATION_PREVIOUS_MASTER_KEY: masterKey,
+  LEGATION_AUTH_BACKEND: z.enum(['oauth', 'api-key']).default('oauth'),
   LEGATION_EGRESS_ALLOW: allowList,
   LEGATION_WEBHOOK_ALLOW: allowList,
   LEGATION_WEBHOOK_RETRY_SECONDS: whole(24 * HOUR_SECONDS),
@@ -119,6 +123,8 @@ export abstract class Settings {
   abstract readonly dataDir: string;
   abstract readonly adminToken: string | undefined;
   abstract readonly masterKey: string | undefined;
+  abstract readonly previousMasterKey: string | undefined;
+  abstract readonly takesApiKeys: boolean;
   abstract readonly egressAllow: AllowList;
   abstract readonly webhookAllow: AllowList;
   abstract readonly webhookRetrySeconds: number;
@@ -152,6 +158,8 @@ export function parseSettings(environment: Record<string, string | undefined>): 
     dataDir: resolve(variables.LEGATION_DATA_DIR),
     adminToken: variables.LEGATION_ADMIN_TOKEN,
     masterKey: variables.LEGATION_MASTER_KEY,
+    previousMasterKey: variables.LEGATION_PREVIOUS_MASTER_KEY,
+    takesApiKeys: variables.LEGATION_AUTH_BACKEND === 'api-key',
     egressAllow: variables.LEGATION_EGRESS_ALLOW,
     webhookAllow: variables.LEGATION_WEBHOOK_ALLOW,
     webhookRetrySeconds: variables.LEGATION_WEBHOOK_RETRY_SECONDS,

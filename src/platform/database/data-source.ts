@@ -6,6 +6,7 @@ import { JobQueues1798000001000 } from './migrations/1798000001000-job-queues.js
 import { Webhooks1798000002000 } from './migrations/1798000002000-webhooks.js';
 import { RecordAndUsage1798000003000 } from './migrations/1798000003000-record-and-usage.js';
 import { ModelsAndMcp1798000004000 } from './migrations/1798000004000-models-and-mcp.js';
+import { IdentityAndErasure1798000005000 } from './migrations/1798000005000-identity-and-erasure.js';
 
 export interface Connection {
   url: string | undefined;
@@ -39,6 +40,7 @@ export function dataSourceOptions({ url, poolSize, embedded, queryTimeoutMs }: C
       Webhooks1798000002000,
       RecordAndUsage1798000003000,
       ModelsAndMcp1798000004000,
+      IdentityAndErasure1798000005000,
     ],
     poolErrorHandler: (error: unknown) => log.debug({ err: error }, 'an idle database connection was lost'),
     extra: {

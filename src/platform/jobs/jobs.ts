@@ -4,10 +4,11 @@ import { coalesce } from '../coalesce.js';
 import { Database, type Queryable, type Transaction } from '../database/database.js';
 import { isOutage } from '../database/outage.js';
 import { Lifecycle } from '../lifecycle.js';
+import { Refusal } from '../refusal.js';
 import { log } from '../telemetry/log.js';
 
 /** Each is created by a migration. */
-export type QueueName = 'session-deadlines' | 'session-calls' | 'webhooks';
+export type QueueName = 'session-deadlines' | 'session-calls' | 'webhooks' | 'erasures' | 'retention';
 
 export interface Job<Data> {
   queue: QueueName;
@@ -58,7 +59,10 @@ export class Jobs {
       try {
         await handle(data).finally(() => this.boss.deleteJob(queue, id));
       } catch (error) {
-        log[isOutage(error) || this.lifecycle.draining ? 'debug' : 'error']({ err: error, queue }, 'a job failed');
+        // What a job is about may have been erased since it was enqueued.
+        const isExpected =
+          isOutage(error) || this.lifecycle.draining || (error instanceof Refusal && error.code === 'not_found');
+        log[isExpected ? 'debug' : 'error']({ err: error, queue }, 'a job failed');
       }
       active--;
       void fetch();

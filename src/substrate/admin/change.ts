@@ -21,7 +21,8 @@ type Fields<Row extends ManagedRow> = Omit<Row, Exclude<keyof ManagedRow, 'name'
 
 /** One atomic change to admin rows: a request to the admin API, or the whole file. */
 export class Change {
-  readonly entries: AdminChange[] = [];
+  /** The rows are for showing a difference, and are not audited. */
+  readonly entries: (AdminChange & { before?: ManagedRow; after?: ManagedRow })[] = [];
   /** Credentials whose secret this change gave, by row id. It may point those at new hosts. */
   readonly secretsGiven = new Set<string>();
 
@@ -54,24 +55,25 @@ export class Change {
     const repository = this.manager.getRepository<ManagedRow>(entity);
     await (existing ? repository.update(row.id, row) : repository.insert(row));
     const action = existing ? 'updated' : 'created';
-    this.audit(entity, row, action);
+    this.audit(entity, row, action, { before: existing ?? undefined, after: row });
     return { row, action };
   }
 
   async remove<Row extends ManagedRow>(entity: EntityTarget<Row>, row: Row): Promise<void> {
     await this.manager.delete(entity, row.id);
-    this.audit(entity, row, 'deleted');
+    this.audit(entity, row, 'deleted', { before: row });
   }
 
   private audit(
     entity: EntityTarget<ManagedRow>,
     row: ManagedRow & { tenantId?: string },
     action: AdminChange['action'],
+    rows: { before?: ManagedRow; after?: ManagedRow },
   ): void {
     const collection = this.manager
       .getRepository(entity)
       .metadata.tableName.replace(/_(.)/g, (_match, letter: string) => letter.toUpperCase());
-    this.entries.push({ tenantId: row.tenantId ?? row.id, collection, id: row.name, action });
+    this.entries.push({ tenantId: row.tenantId ?? row.id, collection, id: row.name, action, ...rows });
   }
 }
 

@@ -5,9 +5,9 @@ import type { Response } from 'express';
 import { Database } from '../../platform/database/database.js';
 import { Admin, AdminRequest, AdminRoutes, notFound, TenantParam } from './admin-route.js';
 import { Changes } from './change.js';
-import { checkId, type Collection, findRow, listRows, viewOf, withoutReadOnly } from './collection.js';
-import { ManagedDto } from './managed.dto.js';
+import { checkId, checkMayWrite, type Collection, findRow, listRows, viewOf, withoutReadOnly } from './collection.js';
 import type { TenantRow } from './managed-row.js';
+import { ManagedDto } from './managed.dto.js';
 import { ApiPage, schemaOf } from './page-schema.js';
 import { PageQueryDto } from './page.dto.js';
 import { parseBody } from './validation.js';
@@ -63,9 +63,10 @@ export function collectionController<Row extends TenantRow, Body extends object>
       const tenantId = admin.tenant.id;
       checkId(id, 'id');
       const body = parseBody(collection.body, withoutReadOnly(await admin.json()));
-      const { row, action, secret } = await this.changes.make(admin.actor, 'api', (change) =>
-        this.commands.execute(new collection.put(change, tenantId, id, body)),
-      );
+      const { row, action, secret } = await this.changes.make(admin.actor, 'api', (change) => {
+        checkMayWrite(collection, change);
+        return this.commands.execute(new collection.put(change, tenantId, id, body));
+      });
       response.status(action === 'created' ? 201 : 200).setHeader('cache-control', 'no-store');
       return { ...view(row), secret };
     }
@@ -76,6 +77,7 @@ export function collectionController<Row extends TenantRow, Body extends object>
     @ApiResponse({ status: 204, description: 'Deleted' })
     async delete(@Admin() admin: AdminRequest, @Param('id') id: string): Promise<void> {
       await this.changes.make(admin.actor, 'api', async (change) => {
+        checkMayWrite(collection, change);
         const row = await findRow(change.manager, entity, admin.tenant.id, id);
         if (!row) throw notFound(singular);
         await change.remove(entity, row);

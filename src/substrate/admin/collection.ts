@@ -1,7 +1,8 @@
 import type { Type } from '@nestjs/common';
 import { Command } from '@nestjs/cqrs';
 import { type EntityManager, type EntityTarget, type FindOptionsWhere, MoreThan } from 'typeorm';
-import { invalidField } from '../../platform/refusal.js';
+import { validate as isUuid, NIL } from 'uuid';
+import { invalidField, Refusal } from '../../platform/refusal.js';
 import type { Change, Saved } from './change.js';
 import { ID_PATTERN, ID_RULE, type ManagedRow, type TenantRow } from './managed-row.js';
 import { DEFAULT_PAGE_SIZE, type PageQueryDto } from './page.dto.js';
@@ -16,6 +17,15 @@ export interface Collection<Row extends TenantRow = TenantRow, Body extends obje
   shown?: Type<object>;
   describe?(row: Row): object;
   put: Type<PutRow<Row, Body>>;
+  /** A tenant's admin may only read it. */
+  operatorOnly?: true;
+}
+
+export function checkMayWrite(
+  { name, operatorOnly }: Pick<Collection, 'name' | 'operatorOnly'>,
+  { author }: Change,
+): void {
+  if (operatorOnly && author !== 'operator') throw new Refusal('forbidden', `Only the operator may change ${name}`);
 }
 
 /** Creates or replaces a row. Each collection has a subclass, with its own handler. */
@@ -39,6 +49,7 @@ const READ_ONLY = [
   'version',
   'moduleDigest',
   'unpriced',
+  'previousSecretUntil',
   'lastProbe',
 ];
 
@@ -78,4 +89,31 @@ export async function listRows<Row extends ManagedRow>(
   });
   const rows = found.slice(0, limit) as Row[];
   return { rows, nextCursor: found.length > limit ? (rows.at(-1)?.name ?? null) : null };
+}
+
+/** For a tenant's rows that have no name. Their ids are UUIDv7, so this lists them oldest first. */
+export async function listById<Row extends { id: string; tenantId: string }, View>(
+  manager: EntityManager,
+  entity: EntityTarget<Row>,
+  tenantId: string,
+  { limit = DEFAULT_PAGE_SIZE, cursor = NIL }: PageQueryDto,
+  view: (row: Row) => View,
+): Promise<{ items: View[]; nextCursor: string | null }> {
+  if (!isUuid(cursor)) throw invalidField('cursor', 'is not one that this server gave out');
+  const found = await manager.find<{ id: string; tenantId: string }>(entity, {
+    where: { tenantId, id: MoreThan(cursor) },
+    order: { id: 'ASC' },
+    take: limit + 1,
+  });
+  const rows = found.slice(0, limit) as Row[];
+  return { items: rows.map(view), nextCursor: found.length > limit ? (rows.at(-1)?.id ?? null) : null };
+}
+
+export function findById<Row extends { id: string; tenantId: string }>(
+  manager: EntityManager,
+  entity: EntityTarget<Row>,
+  tenantId: string,
+  id: string,
+) {
+  return isUuid(id) ? manager.findOneBy(entity, { tenantId, id } as FindOptionsWhere<Row>) : Promise.resolve(null);
 }

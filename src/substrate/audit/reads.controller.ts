@@ -1,8 +1,7 @@
-import { Controller, Get, Param, Req, type Type } from '@nestjs/common';
+import { Controller, Get, Param, Req, Res, type Type } from '@nestjs/common';
 import { QueryBus } from '@nestjs/cqrs';
 import { ApiBearerAuth, ApiOperation, ApiQuery, ApiTags } from '@nestjs/swagger';
-import type { Request } from 'express';
-import { invalidField } from '../../platform/refusal.js';
+import type { Request, Response } from 'express';
 import { parseBody } from '../admin/validation.js';
 import type { Scope } from '../sessions/model/scope.js';
 import { usageEntriesOf } from '../sessions/model/usage-entries.js';
@@ -10,14 +9,14 @@ import { ReadRun } from '../sessions/queries/read-run.js';
 import { cursorOf, placeOf } from './model/cursor.js';
 import { AUDITED_TYPES, CALLERS_TYPES, recordView } from './model/event-view.js';
 import { ReaderQueryDto } from './model/reader.dto.js';
-import { type Grouping, usageReport, type UsageReport } from './model/usage-view.js';
+import { usageCsv } from './model/usage-csv.js';
+import { type Grouping, GROUPINGS, usageReport, type UsageReport } from './model/usage-view.js';
 import { IdentifyReader } from './queries/identify-reader.js';
 import { ReadEvents } from './queries/read-events.js';
-import { DAY_MS, ReadUsage } from './queries/read-usage.js';
-import { AuditQueryDto, EventsQueryDto, UsageQueryDto } from './reads.dto.js';
+import { ReadUsage } from './queries/read-usage.js';
+import { AuditQueryDto, EventsQueryDto, periodOf, UsageQueryDto } from './reads.dto.js';
 
 const DEFAULT_LIMIT = 100;
-const END_OF_TIME = '9999-01-01';
 
 const listed = (text: string | undefined) => (text?.trim() ? text.trim().split(/[, ]+/) : undefined);
 
@@ -49,16 +48,13 @@ export class ReadsController {
   @Get('usage')
   @ApiOperation({ summary: 'Tasks and metered spend, with reported spend beside them' })
   @ApiQuery({ type: UsageQueryDto })
-  async usage(@Req() request: Request): Promise<UsageReport> {
+  async usage(@Req() request: Request, @Res({ passthrough: true }) response: Response): Promise<UsageReport | string> {
     const { scope, query } = await this.admit(request, UsageQueryDto);
-    const { from = '1970-01-01', to = END_OF_TIME } = query;
-    const range = {
-      from: Math.max(0, Date.parse(from)),
-      to: Math.max(0, Date.parse(to) + (to.includes('T') ? 0 : DAY_MS)),
-    };
-    if (range.to < range.from) throw invalidField('to', 'is before from');
-    const groupBy = [...new Set(listed(query.group_by))] as Grouping[];
-    return usageReport(await this.queries.execute(new ReadUsage(scope, range, groupBy)), groupBy);
+    const isCsv = (query.format ?? request.accepts('json', 'csv')) === 'csv';
+    const groupBy = [...new Set(listed(query.group_by) ?? (isCsv ? GROUPINGS : []))] as Grouping[];
+    const report = usageReport(await this.queries.execute(new ReadUsage(scope, periodOf(query), groupBy)), groupBy);
+    if (isCsv) response.attachment('usage.csv');
+    return isCsv ? usageCsv(report, groupBy) : report;
   }
 
   @Get('usage/:run')

@@ -1,9 +1,11 @@
-import { IsInt, IsString, Matches, Max, Min } from 'class-validator';
+import { IsIn, IsInt, IsString, Matches, Max, Min } from 'class-validator';
 import { z } from 'zod';
+import { invalidField } from '../../platform/refusal.js';
 import { ID_PATTERN, ID_RULE } from '../admin/managed-row.js';
 import { Optional, Satisfies } from '../admin/validation.js';
 import { ReaderQueryDto } from './model/reader.dto.js';
 import { GROUPINGS } from './model/usage-view.js';
+import { DAY_MS } from './queries/read-usage.js';
 
 const INSTANT = z.union([z.iso.date(), z.iso.datetime({ offset: true })]);
 const IsInstant = () =>
@@ -49,7 +51,7 @@ export class AuditQueryDto extends RecordQueryDto {
   before?: string;
 }
 
-export class UsageQueryDto extends ReaderQueryDto {
+export class PeriodQueryDto extends ReaderQueryDto {
   /** A UTC date or a time, inclusive. */
   @Optional()
   @IsInstant()
@@ -59,9 +61,45 @@ export class UsageQueryDto extends ReaderQueryDto {
   @Optional()
   @IsInstant()
   to?: string;
+}
+
+export class UsageQueryDto extends PeriodQueryDto {
+  /** JSON, unless given or asked for in `Accept`. */
+  @Optional()
+  @IsIn(['json', 'csv'])
+  format?: 'json' | 'csv';
 
   /** Any of agent, client, model, peer and day, with commas between them. */
   @Optional()
   @Matches(new RegExp(`^${GROUPING}(, ?${GROUPING}){0,4}$`), { message: `must be any of ${GROUPINGS.join(', ')}` })
   group_by?: string;
+}
+
+export class AuditExportQueryDto extends PeriodQueryDto {
+  /** A client's name, or `operator`. */
+  @Optional()
+  @Matches(ID_PATTERN, { message: ID_RULE })
+  actor?: string;
+
+  /** 1,000 unless given. */
+  @Optional()
+  @Max(10_000)
+  @Min(1)
+  @IsInt()
+  limit?: number;
+
+  /** The `Next-Cursor` header of the page before. */
+  @Optional()
+  @IsString()
+  cursor?: string;
+}
+
+/** In epoch milliseconds, without its end. */
+export function periodOf({ from = '1970-01-01', to = '9999-01-01' }: PeriodQueryDto): { from: number; to: number } {
+  const period = {
+    from: Math.max(0, Date.parse(from)),
+    to: Math.max(0, Date.parse(to) + (to.includes('T') ? 0 : DAY_MS)),
+  };
+  if (period.to < period.from) throw invalidField('to', 'is before from');
+  return period;
 }

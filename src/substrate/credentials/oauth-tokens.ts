@@ -3,11 +3,14 @@ import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { Database } from '../../platform/database/database.js';
 import { retryThroughOutages } from '../../platform/database/outage.js';
-import { Egress } from '../../platform/egress/egress.js';
 import { EgressError } from '../../platform/egress/egress-error.js';
+import { Egress } from '../../platform/egress/egress.js';
+import { isRecord } from '../../platform/json.js';
 import { Lifecycle } from '../../platform/lifecycle.js';
+import { jwtBearerGrant } from './jwt-bearer.js';
 import { CredentialError } from './model/credential-error.js';
 import type { Credential, OAuth2Spec } from './model/credential.entity.js';
+import type { JwtBearerSpec } from './model/credential.entity.js';
 import { SentSecrets } from './sent-secrets.js';
 
 const TIMEOUT_MS = 10_000;
@@ -44,7 +47,18 @@ export function basicCredentials({ clientId }: OAuth2Spec, secret: string): stri
   return Buffer.from(`${encode(clientId)}:${encode(secret)}`).toString('base64');
 }
 
-/** Access tokens for `oauth2` credentials.  Each replica gets its own. */
+async function grantOf(
+  spec: OAuth2Spec | JwtBearerSpec,
+  secret: string,
+): Promise<Record<'form' | 'credentials', Record<string, string>>> {
+  if (spec.type === 'jwt-bearer') return { form: await jwtBearerGrant(spec, secret), credentials: {} };
+  const form = { grant_type: 'client_credentials' };
+  if (spec.authMethod === 'client_secret_post')
+    return { form: { ...form, client_id: spec.clientId, client_secret: secret }, credentials: {} };
+  return { form, credentials: { authorization: `Basic ${basicCredentials(spec, secret)}` } };
+}
+
+/** Access tokens for `oauth2` and `jwt-bearer` credentials.  Each replica gets its own. */
 @Injectable()
 export class OAuthTokens {
   private readonly held = new LRUCache<string, Held>({ max: 10_000 });
@@ -57,7 +71,12 @@ export class OAuthTokens {
   ) {}
 
   /** `refused` is a token that has just been turned down. */
-  async tokenFor(credential: Credential, spec: OAuth2Spec, secret: string, refused?: string): Promise<string> {
+  async tokenFor(
+    credential: Credential,
+    spec: OAuth2Spec | JwtBearerSpec,
+    secret: string,
+    refused?: string,
+  ): Promise<string> {
     const key = `${credential.id} ${credential.updatedAt.getTime()}`;
     const held = this.held.get(key) ?? { token: '', refreshAt: 0 };
     this.held.set(key, held);
@@ -68,26 +87,31 @@ export class OAuthTokens {
     return held.token;
   }
 
-  private async refresh(held: Held, credential: Credential, spec: OAuth2Spec, secret: string): Promise<void> {
+  private async refresh(
+    held: Held,
+    credential: Credential,
+    spec: OAuth2Spec | JwtBearerSpec,
+    secret: string,
+  ): Promise<void> {
     const { name, author } = credential;
-    const inForm = spec.authMethod === 'client_secret_post';
+    const { form, credentials } = await grantOf(spec, secret);
     const body = new URLSearchParams({
       ...spec.params,
-      grant_type: 'client_credentials',
       ...(spec.scope !== undefined && { scope: spec.scope }),
-      ...(inForm && { client_id: spec.clientId, client_secret: secret }),
+      ...form,
     }).toString();
     const headers = { accept: 'application/json', 'content-type': 'application/x-www-form-urlencoded' };
-    const credentials: Record<string, string> = inForm
-      ? {}
-      : { authorization: `Basic ${basicCredentials(spec, secret)}` };
+
     const options = { author, credentials, timeoutMs: TIMEOUT_MS, maxBytes: MAX_REPLY_BYTES };
     const response = await this.egress.fetch(new URL(spec.tokenUrl), { method: 'POST', headers, body }, options);
     const reply = await response.json().catch((error: unknown) => {
       if (error instanceof EgressError) throw error;
     });
 
-    const grant = GRANT.safeParse(reply);
+    // Asked for a `target_audience`, Google answers with an ID token alone.
+    const grant = GRANT.safeParse(
+      spec.type === 'jwt-bearer' && isRecord(reply) ? { access_token: reply.id_token, ...reply } : reply,
+    );
     if (!response.ok || !grant.success) {
       // Only a standard error code is repeated: the rest of the reply may quote the secret.
       const cause = DENIAL.safeParse(reply).data?.error ?? `HTTP ${response.status}`;

@@ -9,6 +9,7 @@ import { Settings } from '../../platform/config/settings.js';
 import { Keyring } from '../../platform/keys/keyring.js';
 import type { Client } from './model/client.entity.js';
 import { invalidToken, type Scope, type TenantRef } from './model/principal.js';
+import type { Proof } from './proof.js';
 
 export const TOKEN_SECONDS = 3600;
 
@@ -17,7 +18,7 @@ const TYPE = 'at+jwt';
 /** The key belongs to one deployment, so the audience need not name an address, which replicas may not share. */
 const AUDIENCE = 'urn:legation:api';
 
-export interface Claims {
+interface Claims {
   /** The client's internal id. */
   sub: string;
   client_id: string;
@@ -31,7 +32,7 @@ export interface Claims {
 @Injectable()
 export class AccessTokens extends PassportStrategy(Strategy, STRATEGY) {
   /** Checking a signature costs about as much as the rest of a send, and a client uses one token for an hour. */
-  private readonly verified = new LRUCache<string, Claims>({ max: 10_000 });
+  private readonly verified = new LRUCache<string, { proof: Proof; keyId: string; exp: number }>({ max: 10_000 });
 
   constructor(
     private readonly keyring: Keyring,
@@ -69,15 +70,33 @@ export class AccessTokens extends PassportStrategy(Strategy, STRATEGY) {
   }
 
   /** A token that was verified before, and has not expired since. */
-  recall(token: string): Claims | undefined {
-    const claims = this.verified.get(token);
-    return claims && claims.exp * 1000 > Date.now() ? claims : undefined;
+  recall(token: string): Proof | undefined {
+    const known = this.verified.get(token);
+    return known && known.exp * 1000 > Date.now() && this.keyring.find('tokens', known.keyId) ? known.proof : undefined;
   }
 
-  verify(token: string): Promise<Claims> {
+  isOurs(token: string): boolean {
+    return this.keyring.find('tokens', keyIdOfToken(token)) !== undefined;
+  }
+
+  async verify(token: string): Promise<Proof> {
+    const { sub, client_id, tenant_id, scope, skills, exp } = await this.claimsOf(token);
+    const keyId = keyIdOfToken(token);
+    const stands = () => Promise.resolve(this.keyring.find('tokens', keyId) !== undefined);
+    const proof = {
+      tenantId: tenant_id,
+      client: { id: sub, name: client_id.slice(client_id.indexOf('.') + 1) },
+      scopes: scope.split(' '),
+      skills,
+      stands,
+    };
+    this.verified.set(token, { proof, keyId, exp });
+    return proof;
+  }
+
+  private claimsOf(token: string): Promise<Claims> {
     return new Promise((resolve, reject) => {
       const conclude = (_error: unknown, claims: Claims | false | undefined, failure: unknown) => {
-        if (claims) this.verified.set(token, claims);
         const expired = failure instanceof Error && failure.name === 'TokenExpiredError';
         if (claims) resolve(claims);
         else reject(invalidToken(expired ? 'The token has expired' : 'The token is not valid'));

@@ -1,6 +1,7 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import type { Keyring } from '../../platform/keys/keyring.js';
 import { type Key, keyIdOf } from '../../platform/keys/seal.js';
+import { Client, previousHashOf } from './model/client.entity.js';
 
 interface Holder {
   tenantId: string;
@@ -16,9 +17,9 @@ export function hashSecret(keyring: Keyring, holder: Holder, secret: string): st
   return hashWith(keyring.current('client-secrets'), holder, secret);
 }
 
-export function isSecretOf(keyring: Keyring, client: Holder & { secretHash: string }, secret: string): boolean {
-  const key = keyring.find('client-secrets', keyIdOf(client.secretHash));
-  return (
-    key !== undefined && timingSafeEqual(Buffer.from(hashWith(key, client, secret)), Buffer.from(client.secretHash))
-  );
+export function isSecretOf(keyring: Keyring, client: Client, secret: string): boolean {
+  return [client.secretHash, previousHashOf(client)].some((hash) => {
+    const key = hash && keyring.find('client-secrets', keyIdOf(hash));
+    return key && timingSafeEqual(Buffer.from(hashWith(key, client, secret)), Buffer.from(hash));
+  });
 }

@@ -3,24 +3,42 @@ import { PassportModule } from '@nestjs/passport';
 import { TypeOrmModule } from '@nestjs/typeorm';
 import { collectionController } from '../admin/collection.controller.js';
 import { AccessTokens } from './access-tokens.js';
+import { ClientSecretsController } from './client-secrets.controller.js';
 import { DeleteTenantHandler } from './commands/delete-tenant.js';
 import { CLIENTS, PutClientHandler } from './commands/put-client.js';
+import { ISSUERS, PutIssuerHandler } from './commands/put-issuer.js';
 import { PutTenantHandler } from './commands/put-tenant.js';
 import { Directory } from './directory.js';
+import { ExternalTokens } from './external/external-tokens.js';
 import { Client } from './model/client.entity.js';
+import { Issuer } from './model/issuer.entity.js';
 import { Tenant } from './model/tenant.entity.js';
 import { OAuthController } from './oauth.controller.js';
 import { AuthenticateHandler } from './queries/authenticate.js';
 import { ConfirmPrincipalHandler } from './queries/confirm-principal.js';
 import { FindTenantHandler } from './queries/find-tenant.js';
 import { GetSpendCapsHandler } from './queries/get-spend-caps.js';
+import { ListIssuersHandler } from './queries/list-issuers.js';
+import { RuntimeToken } from './runtime-tokens/runtime-token.entity.js';
+import { RuntimeTokensController } from './runtime-tokens/runtime-tokens.controller.js';
+import { RuntimeTokens } from './runtime-tokens/runtime-tokens.js';
 
 @Module({
-  imports: [PassportModule, TypeOrmModule.forFeature([Tenant, Client])],
-  controllers: [OAuthController, collectionController(CLIENTS)],
+  imports: [PassportModule, TypeOrmModule.forFeature([Tenant, Client, Issuer, RuntimeToken])],
+  controllers: [
+    OAuthController,
+    collectionController(CLIENTS),
+    collectionController(ISSUERS),
+    ClientSecretsController,
+    RuntimeTokensController,
+  ],
   providers: [
     AccessTokens,
     Directory,
+    ExternalTokens,
+    RuntimeTokens,
+    ListIssuersHandler,
+    PutIssuerHandler,
     AuthenticateHandler,
     ConfirmPrincipalHandler,
     FindTenantHandler,

@@ -7,6 +7,9 @@ export const JOURNAL_CHANNEL = 'legation_journal';
 /** What the `sessions` row holds besides its ids. All of it follows from the events. */
 export interface SessionRow {
   caller_id: string;
+  caller: string;
+  subject: string | null;
+  agent_version: number;
   agent: string;
   context_id: string;
   state: string;
@@ -48,12 +51,12 @@ const APPEND_TO_SESSIONS = sql<{ written: string[] }>(`
     SELECT * FROM json_to_recordset($13) AS (
       id uuid, tenant_id uuid, expected_seq int, expected_epoch int, caller_id uuid, agent text, context_id text,
       state text, state_at timestamptz, due_at timestamptz, seq int, epoch int, bytes int, crashes int, owner uuid,
-      dedupe_key text)
+      dedupe_key text, caller text, subject text, agent_version int)
   ), opened AS (
     INSERT INTO sessions (id, tenant_id, caller_id, agent, context_id, state, state_at, due_at, seq, epoch, bytes,
-      crashes, owner, dedupe_key)
+      crashes, owner, dedupe_key, caller, subject, agent_version)
     SELECT id, tenant_id, caller_id, agent, context_id, state, state_at, due_at, seq, epoch, bytes,
-      crashes, owner, dedupe_key
+      crashes, owner, dedupe_key, caller, subject, agent_version
     FROM head WHERE expected_seq = 0
     ON CONFLICT DO NOTHING RETURNING id
   ), advanced AS (
@@ -97,8 +100,8 @@ export async function appendToSessions(database: Queryable, writerId: string, ap
     ...row,
   }));
   const existing = heads.filter((head) => head.expected_seq > 0).map((head) => head.id);
-  const entries = appends.flatMap(({ stream, row: { caller_id, agent }, usage }) =>
-    usage.map((entry) => ({ id: stream.id, tenant_id: stream.tenantId, caller_id, agent, ...entry })),
+  const entries = appends.flatMap(({ stream, row: { agent }, usage }) =>
+    usage.map((entry) => ({ id: stream.id, tenant_id: stream.tenantId, agent, ...entry })),
   );
   const values = [...columnsOf(appends), existing, writerId, JSON.stringify(heads), JSON.stringify(entries)];
   const [result] = await database.query(APPEND_TO_SESSIONS, values);

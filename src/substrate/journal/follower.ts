@@ -1,3 +1,4 @@
+import { Refusal } from '../../platform/refusal.js';
 import { onAbort } from '../../platform/time.js';
 import type { JournalEvent, Recorded } from './chain.js';
 
@@ -7,6 +8,7 @@ export const FOLLOW_PAGE = 2000;
 export class Follower {
   private offered: Recorded[] | undefined;
   private behind = true;
+  private isErased = false;
   private wake: (() => void) | undefined;
 
   constructor(
@@ -27,10 +29,16 @@ export class Follower {
     this.wake?.();
   }
 
+  noticeErasure(): void {
+    this.isErased = true;
+    this.wake?.();
+  }
+
   /** Resolves to the next events, at least one. */
   async next<Event extends JournalEvent>(signal: AbortSignal): Promise<Recorded<Event>[]> {
     for (;;) {
       signal.throwIfAborted();
+      if (this.isErased) throw new Refusal('not_found', 'The session has been erased');
       const events = this.takeOffered() ?? (this.behind ? await this.catchUp() : await this.sleep(signal));
       const last = events?.at(-1);
       if (!last) continue;

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
 import { Database, sql, type Transaction } from '../../platform/database/database.js';
-import { isOutage } from '../../platform/database/outage.js';
 import { Notifications } from '../../platform/database/notifications.js';
+import { isOutage } from '../../platform/database/outage.js';
 import { Keyring } from '../../platform/keys/keyring.js';
 import { Lifecycle } from '../../platform/lifecycle.js';
 import { type Append, appendToSessions, appendToStream, JOURNAL_CHANNEL } from './append.js';
@@ -124,8 +124,14 @@ export class Journal {
   /** One query for all readers, however many there are. */
   private async pollHeads(): Promise<void> {
     if (this.followers.size === 0) return;
-    for (const { id, seq } of await this.database.query(HEADS, [[...this.followers.keys()]])) {
-      for (const follower of this.followers.get(id) ?? []) if (follower.seq < seq) follower.nudge();
+    const ids = [...this.followers.keys()];
+    const heads = new Map((await this.database.query(HEADS, [ids])).map(({ id, seq }) => [id, seq]));
+    for (const id of ids) {
+      const seq = heads.get(id);
+      for (const follower of this.followers.get(id) ?? []) {
+        if (seq === undefined) follower.noticeErasure();
+        else if (follower.seq < seq) follower.nudge();
+      }
     }
   }
 }

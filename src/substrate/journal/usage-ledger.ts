@@ -1,7 +1,10 @@
 /** A task, a metered turn or a tool's claim. It has no content, and is written in the statement that appends its event. */
 export interface UsageEntry extends Record<(typeof AMOUNTS)[number], number> {
   at: Date;
+  /** The client, which is billed. */
+  caller_id: string;
   caller: string;
+  user_id?: string;
   /** Empty if there is none, like `tool`, which only a claim has. */
   model: string;
   tool: string;
@@ -25,11 +28,12 @@ export function enterUsage(entries: string, writer: string): string {
   return `
     spent AS (
       SELECT * FROM json_to_recordset(${entries}) AS (
-        id uuid, at timestamptz, tenant_id uuid, caller_id uuid, caller text, agent text, model text, tool text,
+        id uuid, at timestamptz, tenant_id uuid, caller_id uuid, user_id uuid, caller text, agent text, model text, tool text,
         ${each((amount) => `${amount} bigint`)})
       WHERE id IN (SELECT id FROM written)
     ), entered AS (
-      INSERT INTO usage_entries (at, caller, ${KEY}, ${each(String)}) SELECT at, caller, ${KEY}, ${each(String)} FROM spent
+      INSERT INTO usage_entries (at, user_id, caller, ${KEY}, ${each(String)})
+      SELECT at, user_id, caller, ${KEY}, ${each(String)} FROM spent
     ), totalled AS (
       INSERT INTO usage_days AS total (day, writer, caller, ${KEY}, ${each(String)})
       SELECT (at AT TIME ZONE 'UTC')::date AS day, ${writer}, min(caller), ${KEY}, ${each((amount) => `sum(${amount})`)}

@@ -4,8 +4,10 @@ import { LRUCache } from 'lru-cache';
 import { Settings } from '../../../platform/config/settings.js';
 import { Keyring } from '../../../platform/keys/keyring.js';
 import type { PublishedAgent } from '../../../substrate/agents/model/published-agent.js';
-import { type Card, cardOf } from '../../wire/card.js';
+import { discoveryUrlOf } from '../../../substrate/identity/model/issuer.entity.js';
+import { ListIssuers } from '../../../substrate/identity/queries/list-issuers.js';
 import { signCard } from '../../wire/card-signature.js';
+import { type Card, cardOf } from '../../wire/card.js';
 import { withLegacyMembers } from '../../wire/legacy/card.js';
 import type { Version } from '../../wire/version.js';
 import { FindWellKnown } from './find-well-known.js';
@@ -37,10 +39,20 @@ export class GetCardHandler {
   ) {}
 
   async execute({ tenant, agent, reader: { version, extended } }: GetCard): Promise<SignedCard> {
-    const { publicUrl, grpc } = this.settings;
+    const { publicUrl, grpc, takesApiKeys } = this.settings;
+    const issuers = await this.queries.execute(new ListIssuers(agent.tenantId));
+    const discoveryUrls = issuers.flatMap(({ spec }) => (spec.jwksUrl ? [] : [discoveryUrlOf(spec)]));
     const wellKnown = await this.queries.execute(new FindWellKnown());
     const isWellKnown = wellKnown?.tenant === tenant && wellKnown.agent === agent.name;
-    const current = cardOf(agent, { tenant, publicUrl, grpcUrl: grpc?.url, isWellKnown, extended });
+    const current = cardOf(agent, {
+      tenant,
+      publicUrl,
+      grpcUrl: grpc?.url,
+      isWellKnown,
+      extended,
+      takesApiKeys,
+      discoveryUrls,
+    });
     const card = version === '0.3' ? withLegacyMembers(current) : current;
 
     const key = this.keyring.current('signatures');

@@ -83,7 +83,11 @@ export class PeerCards {
     const cardUrl = new URL(link.peer.spec.cardUrl);
     const headers = (stale?.policy.revalidationHeaders(REQUEST) ?? REQUEST.headers) as Record<string, string>;
     // With an endpoint of its own, the card may be on a host that the credential is not for.
-    const response = await link.fetch(cardUrl, { headers }, { ...BOUNDS, ifBound: override !== undefined });
+    const response = await link.fetch(
+      cardUrl,
+      { headers: { ...link.headers(), ...headers } },
+      { ...BOUNDS, ifBound: override !== undefined },
+    );
     const received = { status: response.status, headers: Object.fromEntries(response.headers) };
     if (stale && response.status === 304) {
       this.cache.set(

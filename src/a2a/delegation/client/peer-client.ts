@@ -20,8 +20,8 @@ export class PeerClient {
     private readonly link: PeerLink,
     readonly card: KnownCard,
     private readonly channels: GrpcChannels,
-    /** Makes headers that are fresh for each request. */
-    private readonly vouch?: (url: URL) => Promise<Record<string, string>>,
+    /** Asked for each request. */
+    private readonly headersOfCall: (url: URL) => Promise<Record<string, string>>,
   ) {
     this.streaming = card.endpoint.streaming;
   }
@@ -31,7 +31,7 @@ export class PeerClient {
     const headers = {
       [A2A_VERSION_HEADER]: endpoint.version,
       ...(federation.legation && { [EXTENSIONS_HEADER[endpoint.version]]: LEGATION_EXTENSION }),
-      ...(await this.vouch?.(endpoint.url)),
+      ...(await this.headersOfCall(endpoint.url)),
     };
     yield* TRANSPORTS[endpoint.binding](this.link, { ...endpoint, headers }, this.channels)(request, bounds);
   }

@@ -37,6 +37,13 @@ export class PeerLink {
     return response;
   }
 
+  /** The row's own headers. Outside any context, such as for the card, the peer's id stands in for one. */
+  headers(affinity = this.peer.id): Record<string, string> {
+    const { headers, sessionHeader } = this.peer.spec;
+    const given = [...Object.entries(headers ?? {}), ...(sessionHeader ? [[sessionHeader, affinity] as const] : [])];
+    return Object.fromEntries(given.map(([name, value]) => [name.toLowerCase(), value]));
+  }
+
   /** For a binding that is not HTTP. With `refused`, the credentials that replace those. */
   async authorise(url: URL, refused?: Authorisation): Promise<Authorisation> {
     const { tenantId, spec } = this.peer;

@@ -93,7 +93,11 @@ export class RunTrees {
     const timeoutMs = Math.max(1, deadline - Date.now());
     const get = async (url: URL) =>
       link.json(
-        await link.fetch(url, { signal }, { timeoutMs: timeoutMs + 1000, maxBytes: MAX_REPLY_BYTES }),
+        await link.fetch(
+          url,
+          { signal, headers: link.headers() },
+          { timeoutMs: timeoutMs + 1000, maxBytes: MAX_REPLY_BYTES },
+        ),
         'the request for its run',
       );
     const run = pathSegment(runId);

@@ -1,10 +1,22 @@
 import { ApiProperty } from '@nestjs/swagger';
 import { IsBoolean, IsInt, IsString, Max, Min } from 'class-validator';
+import { z } from 'zod';
 import { IsHttpUrl, Optional, Satisfies } from '../../../substrate/admin/validation.js';
 import { isPublicKeySet } from '../../wire/public-keys.js';
 
 export const DEFAULT_TIMEOUT_MS = 300_000;
 export const MAX_TIMEOUT_MS = 365 * 24 * 60 * 60_000;
+
+/** Any name that gRPC can carry too, but for those that hold secrets or that we set. */
+const HEADER_NAME = z
+  .string()
+  .regex(/^[\w.-]{1,128}$/)
+  .regex(
+    /^(?!(authorization|proxy-.*|cookie|host|connection|keep-alive|expect|upgrade|te|transfer-encoding|content-.*|accept(-encoding)?|(x-)?a2a-.*|legation-.*|grpc-.*|.*-bin)$)/i,
+  );
+const HEADERS = z
+  .record(HEADER_NAME, z.string().regex(/^[\x20-\x7e]{0,4096}$/))
+  .refine((headers) => Object.keys(headers).length <= 32);
 
 export class PeerDto {
   /** Used exactly as given. */
@@ -27,6 +39,23 @@ export class PeerDto {
   @Optional()
   @IsHttpUrl()
   endpoint?: string;
+
+  /** Sent with every request. They are stored as they are, so keep secrets in the credential. */
+  @ApiProperty({ required: false, additionalProperties: { type: 'string' } })
+  @Optional()
+  @Satisfies(
+    (value) => HEADERS.safeParse(value).success,
+    'must map up to 32 header names to ASCII text, and not set Authorization or a header of HTTP or A2A itself',
+  )
+  headers?: Record<string, string>;
+
+  /** The name of a header whose value, of 36 characters, is always the same for one context. */
+  @Optional()
+  @Satisfies(
+    (value) => HEADER_NAME.safeParse(value).success,
+    'must be the name of a header that is not one of HTTP or A2A itself',
+  )
+  sessionHeader?: string;
 
   /** Each request then says who called us, in a signed `Legation-Caller` header. */
   @Optional()

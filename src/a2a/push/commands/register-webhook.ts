@@ -3,6 +3,7 @@ import { v7 as timeOrderedUuid } from 'uuid';
 import { Settings } from '../../../platform/config/settings.js';
 import { Database, sql } from '../../../platform/database/database.js';
 import { Keyring } from '../../../platform/keys/keyring.js';
+import { clientIdOf } from '../../../substrate/sessions/model/events.js';
 import type { Session } from '../../../substrate/sessions/model/session.js';
 import type { WireWebhook } from '../../wire/shapes.js';
 import type { Version } from '../../wire/version.js';
@@ -58,7 +59,7 @@ export class RegisterWebhookHandler {
         ...identity,
         timeOrderedUuid(),
         tenantId,
-        caller.id,
+        clientIdOf(caller),
         scheme,
         sealed,
         fromSeq,

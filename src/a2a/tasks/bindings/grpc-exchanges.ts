@@ -3,13 +3,13 @@ import { constants, type Http2Stream } from 'node:http2';
 import { A2A_VERSION_HEADER } from '@a2a-js/sdk';
 import { buildGrpcErrorMetadata } from '@a2a-js/sdk/errors/grpc';
 import {
+  status as GrpcStatus,
   Metadata,
   type sendUnaryData,
   ServerInterceptingCall,
   type ServerInterceptor,
   type ServerUnaryCall,
   type ServerWritableStream,
-  status as GrpcStatus,
   type StatusObject,
 } from '@grpc/grpc-js';
 import { Injectable } from '@nestjs/common';
@@ -75,7 +75,12 @@ export class GrpcExchanges {
         proceed({
           onReceiveMetadata: (metadata, next) => {
             this.queries
-              .execute(new IdentifyCaller({ authorization: metadata.get('authorization')[0]?.toString() }))
+              .execute(
+                new IdentifyCaller({
+                  authorization: metadata.get('authorization')[0]?.toString(),
+                  'x-api-key': metadata.get('x-api-key')[0]?.toString(),
+                }),
+              )
               .then(
                 (principal) => {
                   this.identified.set(metadata, { principal, reset });

@@ -1,3 +1,4 @@
+import type { SecurityScheme } from '../card-security.js';
 import type { Card } from '../card.js';
 
 export function legacyEndpointsOf({ supportedInterfaces }: Card) {
@@ -11,13 +12,21 @@ export function legacyEndpointsOf({ supportedInterfaces }: Card) {
   };
 }
 
+function legacyScheme(scheme: SecurityScheme): object {
+  if ('oauth2SecurityScheme' in scheme) return { type: 'oauth2', ...scheme.oauth2SecurityScheme };
+  if ('openIdConnectSecurityScheme' in scheme) return { type: 'openIdConnect', ...scheme.openIdConnectSecurityScheme };
+  if ('httpAuthSecurityScheme' in scheme) return { type: 'http', ...scheme.httpAuthSecurityScheme };
+  return { type: 'apiKey', in: scheme.apiKeySecurityScheme.location, name: scheme.apiKeySecurityScheme.name };
+}
+
 /** A card that both versions can read, for a client that did not say which it speaks. It is not signed yet. */
 export function withLegacyMembers(card: Card): Card {
-  const { oauth } = card.securitySchemes;
+  const mapValues = <From, To>(object: Record<string, From>, map: (value: From) => To) =>
+    Object.fromEntries(Object.entries(object).map(([name, value]) => [name, map(value)]));
   const legacy = {
     ...legacyEndpointsOf(card),
-    securitySchemes: { oauth: { ...oauth, type: 'oauth2', ...oauth.oauth2SecurityScheme } },
-    security: card.securityRequirements.map(({ schemes }) => ({ oauth: schemes.oauth.list })),
+    securitySchemes: mapValues(card.securitySchemes, (scheme) => ({ ...scheme, ...legacyScheme(scheme) })),
+    security: card.securityRequirements.map(({ schemes }) => mapValues(schemes, ({ list }) => list)),
   };
   return { ...card, ...legacy };
 }

@@ -1,8 +1,12 @@
 import { Command, CommandHandler } from '@nestjs/cqrs';
+import { NIL } from 'uuid';
 import type { Transaction } from '../../../platform/database/database.js';
 import { Journal } from '../../journal/journal.js';
 import type { Actor } from '../../sessions/model/events.js';
 import { auditStream } from '../audit-stream.js';
+
+/** Stands for the tenant in changes that are no tenant's. */
+export const DEPLOYMENT = NIL;
 
 /** Says which row changed, and never what it holds. */
 export interface AdminChange {
@@ -27,7 +31,13 @@ export class RecordChanges extends Command<void> {
 export class RecordChangesHandler {
   constructor(private readonly journal: Journal) {}
 
-  async execute({ transaction, actor, source, changes }: RecordChanges): Promise<void> {
+  async execute({ transaction, actor, source, changes: made }: RecordChanges): Promise<void> {
+    // A deleted tenant's own audit can no longer be asked for.
+    const changes = made.flatMap((change) =>
+      change.collection === 'tenants' && change.action === 'deleted'
+        ? [change, { ...change, tenantId: DEPLOYMENT }]
+        : [change],
+    );
     for (const tenantId of new Set(changes.map((change) => change.tenantId))) {
       const events = changes
         .filter((change) => change.tenantId === tenantId)

@@ -2,9 +2,10 @@ import { Command, CommandHandler } from '@nestjs/cqrs';
 import { Database } from '../../../platform/database/database.js';
 import { Lifecycle } from '../../../platform/lifecycle.js';
 import type { Refusal, RefusalCode } from '../../../platform/refusal.js';
-import { actorOf, type TenantPrincipal } from '../../identity/model/principal.js';
+import type { TenantPrincipal } from '../../identity/model/principal.js';
 import { Journal } from '../../journal/journal.js';
 import type { Actor } from '../../sessions/model/events.js';
+import { clientIdOf } from '../../sessions/model/events.js';
 import { auditStream } from '../audit-stream.js';
 
 /** Counted in memory and journaled every few seconds, so a flood of refusals is not a flood of writes. */
@@ -40,7 +41,9 @@ export class RecordRefusalHandler {
   }
 
   execute({ principal, refusal: { code } }: RecordRefusal): Promise<void> {
-    this.add(principal.tenant.id, { actor: actorOf(principal), code, count: 1, since: Date.now() });
+    // By client: its users could be many, and an erasure does not reach the audit.
+    const actor = { id: clientIdOf(principal), kind: principal.kind, name: principal.name };
+    this.add(principal.tenant.id, { actor, code, count: 1, since: Date.now() });
     return Promise.resolve();
   }
 

@@ -6,7 +6,11 @@ export const GROUPINGS = ['agent', 'client', 'model', 'peer', 'day'] as const;
 export type Grouping = (typeof GROUPINGS)[number];
 
 /** Usage summed by model and tool, and by whatever else was asked for. */
-export type UsageRow = Omit<UsageEntry, 'at' | 'caller'> & { agent?: string; client?: string; day?: string };
+export type UsageRow = Omit<UsageEntry, 'at' | 'caller' | 'caller_id'> & {
+  agent?: string;
+  client?: string;
+  day?: string;
+};
 
 const sum = (rows: UsageRow[], amount: (typeof AMOUNTS)[number]) => rows.reduce((total, row) => total + row[amount], 0);
 const metered = (rows: UsageRow[]) => rows.filter(({ tool }) => !tool);

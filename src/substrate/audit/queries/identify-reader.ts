@@ -10,7 +10,7 @@ import type { Scope } from '../../sessions/model/scope.js';
 import { RecordRefusal } from '../commands/record-refusal.js';
 
 /** Whose runs a request may read: with `callerId`, only that caller's, and none of their content. */
-export class IdentifyReader extends Query<Scope> {
+export class IdentifyReader extends Query<Scope & { isUser?: boolean }> {
   constructor(
     readonly headers: Authenticate['headers'],
     readonly named: { tenant?: unknown; runId?: unknown },
@@ -29,14 +29,14 @@ export class IdentifyReaderHandler {
     private readonly database: Database,
   ) {}
 
-  async execute({ headers, named }: IdentifyReader): Promise<Scope> {
+  async execute({ headers, named }: IdentifyReader) {
     const principal = await this.queries.execute(new Authenticate(headers));
     if (principal.kind === 'operator') return this.forOperator(named);
     const { tenant, scopes, id } = principal;
     const isAdmin = scopes.includes('tenant:admin');
     const mayRead = isAdmin || scopes.includes('runs:read');
     if (mayRead && (named.tenant ?? tenant.name) === tenant.name)
-      return { tenantId: tenant.id, callerId: isAdmin ? undefined : id };
+      return { tenantId: tenant.id, ...(!isAdmin && { callerId: id, isUser: principal.user !== undefined }) };
     const refusal = mayRead ? notFound('tenant') : missingScope('runs:read');
     await this.commands.execute(new RecordRefusal(principal, refusal));
     throw refusal;

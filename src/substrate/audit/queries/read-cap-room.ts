@@ -5,6 +5,7 @@ import type { SpendCapsDto } from '../../identity/model/spend-caps.dto.js';
 import { GetSpendCaps } from '../../identity/queries/get-spend-caps.js';
 import { type CapRoom, toNano } from '../../sessions/model/budget.js';
 import type { Actor } from '../../sessions/model/events.js';
+import { clientIdOf } from '../../sessions/model/events.js';
 
 /** From the committed totals, so it is the same on every replica. Undefined if no cap applies. */
 export class ReadCapRoom extends Query<CapRoom | undefined> {
@@ -32,7 +33,7 @@ export class ReadCapRoomHandler {
   async execute({ tenant, caller }: ReadCapRoom): Promise<CapRoom | undefined> {
     const caps = await this.queries.execute(new GetSpendCaps(tenant, caller));
     const rooms = [
-      ...(caps.client ? await this.roomsOf('client', caller.id, caps.client) : []),
+      ...(caps.client ? await this.roomsOf('client', clientIdOf(caller), caps.client) : []),
       ...(caps.tenant ? await this.roomsOf('tenant', tenant.id, caps.tenant) : []),
     ];
     return rooms.sort((a, b) => a.costNano - b.costNano)[0];

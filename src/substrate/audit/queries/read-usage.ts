@@ -7,7 +7,7 @@ import type { Grouping, UsageRow } from '../model/usage-view.js';
 /** From `from`, up to but not including `to`, in epoch milliseconds. */
 export class ReadUsage extends Query<UsageRow[]> {
   constructor(
-    readonly scope: Scope,
+    readonly scope: Scope & { isUser?: boolean },
     readonly range: { from: number; to: number },
     readonly groupBy: readonly Grouping[],
   ) {
@@ -28,13 +28,14 @@ export class ReadUsageHandler {
   constructor(private readonly database: Database) {}
 
   /** Each end moves to a midnight, so that days come from their totals. The entries that it passes are added or taken off. */
-  execute({ scope: { tenantId, callerId }, range: { from, to }, groupBy }: ReadUsage): Promise<UsageRow[]> {
+  execute({ scope: { tenantId, callerId, isUser }, range: { from, to }, groupBy }: ReadUsage): Promise<UsageRow[]> {
     const now = Date.now();
-    const [first, last] = [nearestMidnight(from, now), nearestMidnight(to, now)];
+    // The totals are by client, so one user's usage comes from the entries alone.
+    const [first, last] = isUser ? [to, to] : [nearestMidnight(from, now), nearestMidnight(to, now)];
     const dayOf = (instant: string) => `(${instant}::timestamptz AT TIME ZONE 'UTC')::date`;
     const select = (sign: number, day: string, table: string, during: string) => `
       SELECT ${sign} AS sign, ${day} AS day, caller, agent, model, tool, ${AMOUNTS.join(', ')} FROM ${table}
-      WHERE tenant_id = $1 AND ${during} ${callerId ? 'AND caller_id = $6' : ''}`;
+      WHERE tenant_id = $1 AND ${during} ${callerId ? `AND ${isUser && table === 'usage_entries' ? 'user_id' : 'caller_id'} = $6` : ''}`;
     const entries = (start: string, end: string, isForwards: boolean) =>
       isForwards
         ? select(1, dayOf('at'), 'usage_entries', `at >= ${start} AND at < ${end}`)

@@ -4,6 +4,7 @@ import { Keyring } from '../../../platform/keys/keyring.js';
 import { invalid } from '../../../platform/refusal.js';
 import { type Collection, findRow, PutRow } from '../../admin/collection.js';
 import { vetTenantUrls } from '../../admin/vet-urls.js';
+import { completeJwtBearer } from '../jwt-bearer.js';
 import { CredentialDto, CredentialShownDto } from '../model/credential.dto.js';
 import { bindingOf, Credential, type CredentialSpec } from '../model/credential.entity.js';
 import { SentSecrets } from '../sent-secrets.js';
@@ -26,11 +27,16 @@ type Member = keyof CredentialDto;
 
 const MEMBERS: Record<
   CredentialDto['type'],
-  { secret: 'token' | 'value' | 'clientSecret'; required: Member[]; optional: Member[] }
+  { secret: 'token' | 'value' | 'clientSecret' | 'privateKey'; required: Member[]; optional: Member[] }
 > = {
   bearer: { secret: 'token', required: [], optional: [] },
   header: { secret: 'value', required: ['name'], optional: [] },
   oauth2: { secret: 'clientSecret', required: ['tokenUrl', 'clientId'], optional: ['scope', 'params', 'authMethod'] },
+  'jwt-bearer': {
+    secret: 'privateKey',
+    required: ['tokenUrl', 'issuer'],
+    optional: ['scope', 'params', 'keyId', 'claims'],
+  },
 };
 
 function split(body: CredentialDto): { spec: CredentialSpec; secret: string } {
@@ -57,13 +63,15 @@ export class PutCredentialHandler {
     private readonly sent: SentSecrets,
   ) {}
 
-  async execute({ change, tenantId, name, body }: PutCredential) {
+  async execute({ change, tenantId, name, body: given }: PutCredential) {
+    const body = given.type === 'jwt-bearer' ? completeJwtBearer(given) : given;
     const { spec, secret } = split(body);
     vetTenantUrls(this.egress, change, { tokenUrl: body.tokenUrl });
     const binding = bindingOf({ tenantId, name });
     const existing = await findRow(change.manager, Credential, tenantId, name);
     const previous = existing && this.keyring.unseal(binding, existing.sealed);
-    if (existing && previous && previous !== secret)
+    // A private key is never sent, so nobody can repeat it.
+    if (existing && previous && previous !== secret && existing.spec.type !== 'jwt-bearer')
       await this.sent.remember(change.transaction, existing, previous, REPLACED_SECRET_SECONDS);
     // Through the API, an answer of "unchanged" would confirm a guess at the secret.
     const same = change.source === 'file' && previous === secret ? existing : null;

@@ -1,15 +1,16 @@
 import { ApiProperty } from '@nestjs/swagger';
-import { IsArray, IsIn, IsString, Length, Matches } from 'class-validator';
+import { IsArray, IsIn, IsObject, IsString, Length, Matches } from 'class-validator';
 import { isRecord } from '../../../platform/json.js';
+import type { JsonObject } from '../../../sdk/index.js';
 import { IsHttpUrl, Optional, Satisfies } from '../../admin/validation.js';
 
 const HEADER_VALUE = /^[\x21-\x7e]([\x20-\x7e]{0,8190}[\x21-\x7e])?$/;
 const HEADER_VALUE_RULE = { message: 'must be printable ASCII, with no space or line break at either end' };
 
-/** Which members are needed depends on `type`. `token`, `value` and `clientSecret` are never read back. */
+/** Which members are needed depends on `type`. `token`, `value`, `clientSecret` and `privateKey` are never read back. */
 export class CredentialDto {
-  @IsIn(['bearer', 'header', 'oauth2'])
-  type!: 'bearer' | 'header' | 'oauth2';
+  @IsIn(['bearer', 'header', 'oauth2', 'jwt-bearer'])
+  type!: 'bearer' | 'header' | 'oauth2' | 'jwt-bearer';
 
   /** Host names, each with an optional port, that it may be sent to. Left out, it is bound to the first it is used for. */
   @Optional()
@@ -37,7 +38,7 @@ export class CredentialDto {
   @IsString()
   value?: string;
 
-  /** For `oauth2`, like the members that follow. */
+  /** For `oauth2` and `jwt-bearer`, like `scope` and `params`. */
   @Optional()
   @IsHttpUrl()
   tokenUrl?: string;
@@ -69,6 +70,35 @@ export class CredentialDto {
   @Optional()
   @IsIn(['client_secret_basic', 'client_secret_post'])
   authMethod?: 'client_secret_basic' | 'client_secret_post';
+
+  /** For `jwt-bearer`, like the members that follow: the assertion's `iss`. */
+  @Optional()
+  @Length(1, 1024)
+  @IsString()
+  issuer?: string;
+
+  /** RSA or P-256, in PEM. */
+  @Optional()
+  @Length(1, 16_384)
+  @IsString()
+  privateKey?: string;
+
+  @Optional()
+  @Length(1, 256)
+  @IsString()
+  keyId?: string;
+
+  /** More claims for the assertion, such as `sub` or `target_audience`. */
+  @ApiProperty({ required: false, type: Object })
+  @Optional()
+  @IsObject()
+  claims?: JsonObject;
+
+  /** The text of a Google service account's key file, in place of `tokenUrl`, `issuer`, `privateKey` and `keyId`. */
+  @Optional()
+  @Length(1, 32_768)
+  @IsString()
+  serviceAccount?: string;
 }
 
 export class CredentialShownDto {

@@ -8,7 +8,13 @@ export interface OAuth2Spec extends Pick<CredentialDto, 'scope' | 'params' | 'au
   clientId: string;
 }
 
-export type CredentialSpec = ({ type: 'bearer' } | { type: 'header'; name: string } | OAuth2Spec) & {
+export interface JwtBearerSpec extends Pick<CredentialDto, 'scope' | 'params' | 'keyId' | 'claims'> {
+  type: 'jwt-bearer';
+  tokenUrl: string;
+  issuer: string;
+}
+
+export type CredentialSpec = ({ type: 'bearer' } | { type: 'header'; name: string } | OAuth2Spec | JwtBearerSpec) & {
   hosts?: string[];
 };
 

@@ -65,7 +65,10 @@ export class AuthoriseHandler {
     if (!credential) return { secrets: [] };
     const { spec } = credential;
     const secret = this.keyring.unseal(bindingOf(credential), credential.sealed);
-    const secrets = [secret, ...(await patiently(() => this.sent.of(credential)))];
+    const secrets = [
+      ...(spec.type === 'jwt-bearer' ? [] : [secret]),
+      ...(await patiently(() => this.sent.of(credential))),
+    ];
     if (spec.type === 'bearer' && use.tokenHeader) return { headers: { [use.tokenHeader]: secret }, secrets };
     if (spec.type === 'bearer') return { headers: { authorization: `Bearer ${secret}` }, secrets };
     // In a value such as "Token abc", the part after the scheme may come back alone.
@@ -75,7 +78,7 @@ export class AuthoriseHandler {
         secrets: secrets.flatMap((value) => [value, value.replace(/^\w+ +/, '')]),
       };
 
-    secrets.push(basicCredentials(spec, secret));
+    if (spec.type === 'oauth2') secrets.push(basicCredentials(spec, secret));
     const bearing = (token: string) => ({
       headers: { authorization: `Bearer ${token}` },
       secrets: [token, ...secrets],

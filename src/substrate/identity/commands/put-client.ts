@@ -2,10 +2,12 @@ import { CommandHandler } from '@nestjs/cqrs';
 import { randomSecret } from '../../../platform/config/secrets.js';
 import { Keyring } from '../../../platform/keys/keyring.js';
 import { invalidField } from '../../../platform/refusal.js';
+import { Change } from '../../admin/change.js';
 import { type Collection, findRow, PutRow } from '../../admin/collection.js';
 import { hashSecret } from '../client-secret.js';
-import { ClientDto } from '../model/client.dto.js';
-import { Client } from '../model/client.entity.js';
+import { ClientDto, ClientShownDto, ExternalIdDto } from '../model/client.dto.js';
+import { Client, externalKeyOf, previousHashOf } from '../model/client.entity.js';
+import { Issuer } from '../model/issuer.entity.js';
 
 export class PutClient extends PutRow<Client, ClientDto> {}
 
@@ -13,6 +15,8 @@ export const CLIENTS: Collection<Client, ClientDto> = {
   name: 'clients',
   entity: Client,
   body: ClientDto,
+  shown: ClientShownDto,
+  describe: (client) => (previousHashOf(client) ? { previousSecretUntil: client.previousSecretUntil } : {}),
   put: PutClient,
 };
 
@@ -20,14 +24,38 @@ export const CLIENTS: Collection<Client, ClientDto> = {
 export class PutClientHandler {
   constructor(private readonly keyring: Keyring) {}
 
-  async execute({ change, tenantId, name, body: { secret: given, ...spec } }: PutClient) {
-    if (given === undefined && change.source === 'file') throw invalidField('secret', 'is required');
+  async execute({ change, tenantId, name, body: { secret: given, previousSecret, ...spec } }: PutClient) {
+    const { external } = spec;
+    if (given === undefined && (previousSecret !== undefined || (change.source === 'file' && !external)))
+      throw invalidField('secret', 'is required');
     const existing = await findRow(change.manager, Client, tenantId, name);
-    if (given === undefined && existing) return change.save(Client, existing, { ...existing, spec });
+    const externalKey = external ? await freeExternalKey(change, tenantId, name, external) : null;
+    if (given === undefined && existing && change.source === 'api')
+      return change.save(Client, existing, { ...existing, spec, externalKey });
 
-    const secret = given ?? randomSecret();
-    const secretHash = hashSecret(this.keyring, { tenantId, name }, secret);
-    const saved = await change.save(Client, existing, { tenantId, name, spec, secretHash });
+    const secret = given ?? (external ? undefined : randomSecret());
+    const hash = (text: string | undefined) =>
+      text === undefined ? null : hashSecret(this.keyring, { tenantId, name }, text);
+    const secrets = {
+      secretHash: hash(secret),
+      previousSecretHash: hash(previousSecret || undefined),
+      previousSecretUntil: null,
+    };
+    const saved = await change.save(Client, existing, { tenantId, name, spec, externalKey, ...secrets });
     return given === undefined ? { ...saved, secret } : saved;
   }
+}
+
+async function freeExternalKey(
+  { manager }: Change,
+  tenantId: string,
+  name: string,
+  external: ExternalIdDto,
+): Promise<string> {
+  if (!(await findRow(manager, Issuer, tenantId, external.issuer)))
+    throw invalidField('external.issuer', `there is no issuer named ${external.issuer}`);
+  const externalKey = externalKeyOf(external);
+  const holder = await manager.findOneBy(Client, { tenantId, externalKey });
+  if (holder && holder.name !== name) throw invalidField('external.id', `is already that of the client ${holder.name}`);
+  return externalKey;
 }

@@ -1,15 +1,37 @@
 import { ApiProperty } from '@nestjs/swagger';
-import { IsArray, IsIn, IsInt, IsString, Length, Min } from 'class-validator';
+import { IsArray, IsIn, IsInt, IsString, Length, Max, Min } from 'class-validator';
 import { Nested, Optional } from '../../admin/validation.js';
+import { IsIdentifier } from './issuer.dto.js';
 import { type Scope, SCOPES } from './principal.js';
 import { SpendCapsDto } from './spend-caps.dto.js';
 
+export class ExternalIdDto {
+  /** The name of one of the tenant's issuers. */
+  @IsString()
+  issuer!: string;
+
+  /** The client's id there. */
+  @IsIdentifier()
+  id!: string;
+}
+
 export class ClientDto {
-  /** Never read back. Left out, a new client is given one, shown once, and an existing client keeps its own. */
+  /** Never read back. Left out, a new client that is not `external` is given one, shown once, and an existing client keeps its own. */
   @Optional()
   @Length(1, 1024)
   @IsString()
   secret?: string;
+
+  /** With `secret`: a second one that also works, for as long as it is given. An empty one is none. */
+  @Optional()
+  @Length(0, 1024)
+  @IsString()
+  previousSecret?: string;
+
+  /** Tokens of an external issuer that count as this client's. */
+  @Optional()
+  @Nested(ExternalIdDto)
+  external?: ExternalIdDto;
 
   @ApiProperty({ enum: Object.keys(SCOPES), isArray: true })
   @IsIn(Object.keys(SCOPES), { each: true })
@@ -31,4 +53,18 @@ export class ClientDto {
   @Optional()
   @Nested(SpendCapsDto)
   spendCaps?: SpendCapsDto;
+}
+
+export class ClientShownDto {
+  /** Present while a second secret works: null if it has no end. */
+  previousSecretUntil?: Date | null;
+}
+
+export class SecretRotationDto {
+  /** How long the old secret goes on working. A day, unless given. */
+  @Optional()
+  @Max(365 * 86_400)
+  @Min(0)
+  @IsInt()
+  overlapSeconds?: number;
 }

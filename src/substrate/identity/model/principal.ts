@@ -16,14 +16,14 @@ export interface TenantRef {
   name: string;
 }
 
-export interface TenantPrincipal {
+export interface TenantPrincipal extends Actor {
   kind: 'client';
-  id: string;
-  name: string;
   tenant: TenantRef;
   scopes: Scope[];
   /** It may use only agents whose skills are all in this list. Absent, it may use any. */
   skills?: string[];
+  /** Whether the credential that it came with has not been withdrawn since. */
+  stands(): Promise<boolean>;
 }
 
 export type Principal = TenantPrincipal | { kind: 'operator' };
@@ -31,7 +31,9 @@ export type Principal = TenantPrincipal | { kind: 'operator' };
 export const OPERATOR: Actor = { id: NIL, kind: 'operator', name: 'operator' };
 
 export function actorOf(principal: Principal): Actor {
-  return principal.kind === 'operator' ? OPERATOR : { id: principal.id, kind: principal.kind, name: principal.name };
+  if (principal.kind === 'operator') return OPERATOR;
+  const { id, kind, name, user } = principal;
+  return { id, kind, name, ...(user && { user }) };
 }
 
 export function missingScope(scope: Scope): Refusal {

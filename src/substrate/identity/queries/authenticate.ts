@@ -5,13 +5,17 @@ import { Settings } from '../../../platform/config/settings.js';
 import { RateLimiter } from '../../../platform/rate-limiter.js';
 import { Refusal } from '../../../platform/refusal.js';
 import { RecordRefusal } from '../../audit/commands/record-refusal.js';
-import { AccessTokens, type Claims } from '../access-tokens.js';
+import { AccessTokens } from '../access-tokens.js';
 import { Directory } from '../directory.js';
+import { ExternalTokens } from '../external/external-tokens.js';
 import { invalidToken, type Principal, type TenantPrincipal } from '../model/principal.js';
+import type { Proof } from '../proof.js';
+import { RUNTIME_TOKEN_PREFIX } from '../runtime-tokens/runtime-token.entity.js';
+import { RuntimeTokens } from '../runtime-tokens/runtime-tokens.js';
 
 /** Who is calling. It refuses missing or bad credentials, and a client that is over its rate. */
 export class Authenticate extends Query<Principal> {
-  constructor(readonly headers: { authorization?: string }) {
+  constructor(readonly headers: { authorization?: string; 'x-api-key'?: string | string[] }) {
     super();
   }
 }
@@ -24,19 +28,37 @@ export class AuthenticateHandler {
   private operatorDigest: Buffer | undefined;
 
   constructor(
-    private readonly tokens: AccessTokens,
+    private readonly accessTokens: AccessTokens,
+    private readonly runtimeTokens: RuntimeTokens,
+    private readonly externalTokens: ExternalTokens,
     private readonly directory: Directory,
     private readonly commands: CommandBus,
     private readonly settings: Settings,
   ) {}
 
-  async execute({ headers }: Authenticate): Promise<Principal> {
-    const token = /^Bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1];
-    if (!token)
-      throw new Refusal('unauthenticated', 'A bearer token is required', { challenge: 'Bearer realm="legation"' });
-    const known = this.tokens.recall(token);
+  async execute({ headers: { authorization, 'x-api-key': apiKey } }: Authenticate): Promise<Principal> {
+    const { takesApiKeys } = this.settings;
+    const token = /^Bearer +(\S+)$/i.exec(authorization ?? '')?.[1];
+    if (!token && takesApiKeys && typeof apiKey === 'string')
+      return this.admit(await this.runtimeTokens.verify(apiKey));
+    if (!token) {
+      const hint = takesApiKeys
+        ? ', or a key in X-API-Key'
+        : apiKey === undefined
+          ? ''
+          : '. This server does not take X-API-Key';
+      throw new Refusal('unauthenticated', `A bearer token is required${hint}`, {
+        challenge: 'Bearer realm="legation"',
+      });
+    }
+    const known = this.accessTokens.recall(token) ?? (await this.externalTokens.recall(token));
     if (!known && this.isOperator(token)) return { kind: 'operator' };
-    return this.admit(known ?? (await this.tokens.verify(token)));
+    return this.admit(known ?? (await this.verifierOf(token).verify(token)));
+  }
+
+  private verifierOf(token: string): { verify(token: string): Promise<Proof> } {
+    if (token.startsWith(RUNTIME_TOKEN_PREFIX)) return this.runtimeTokens;
+    return this.accessTokens.isOurs(token) ? this.accessTokens : this.externalTokens;
   }
 
   private isOperator(token: string): boolean {
@@ -45,20 +67,22 @@ export class AuthenticateHandler {
   }
 
   /** A token grants no more than its client has now. */
-  private async admit(claims: Claims): Promise<TenantPrincipal> {
-    const [tenantName = '', name = ''] = claims.client_id.split('.');
-    const client = await this.directory.client(claims.tenant_id, name);
-    if (client?.id !== claims.sub) throw invalidToken("The token's client has been deleted");
+  private async admit(proof: Proof): Promise<TenantPrincipal> {
+    const { tenantId, user } = proof;
+    const client = await this.directory.client(tenantId, proof.client.name);
+    const tenant = client?.id === proof.client.id && (await this.directory.tenantById(tenantId));
+    if (!client || !tenant) throw invalidToken("The token's client has been deleted");
 
     const { scopes, skills, requestsPerMinute = this.settings.limits.clientRequestsPerMinute } = client.spec;
-    const granted = claims.scope.split(' ');
     const principal: TenantPrincipal = {
       kind: 'client',
-      id: client.id,
-      name,
-      tenant: { id: client.tenantId, name: tenantName },
-      scopes: scopes.filter((scope) => granted.includes(scope)),
-      skills: skills?.filter((skill) => claims.skills?.includes(skill) ?? true) ?? claims.skills,
+      id: user?.id ?? client.id,
+      name: client.name,
+      user: user && { clientId: client.id, subject: user.subject },
+      tenant: { id: tenantId, name: tenant.name },
+      scopes: scopes.filter((scope) => proof.scopes.includes(scope)),
+      skills: skills?.filter((skill) => proof.skills?.includes(skill) ?? true) ?? proof.skills,
+      stands: proof.stands,
     };
     try {
       await this.rates.admit(client.id, requestsPerMinute, "the client's requestsPerMinute");

@@ -1,9 +1,10 @@
 import { Query, QueryHandler } from '@nestjs/cqrs';
 import { isOutage } from '../../../platform/database/outage.js';
+import { clientIdOf } from '../../sessions/model/events.js';
 import { Directory } from '../directory.js';
 import { invalidToken, type Principal } from '../model/principal.js';
 
-/** For a response that stays open: refuses once the client is deleted, or has lost a scope or a skill that it had. */
+/** For a response that stays open: refuses once the credential is withdrawn, or the client is deleted or has lost a scope or a skill that it had. */
 export class ConfirmPrincipal extends Query<void> {
   constructor(readonly principal: Principal) {
     super();
@@ -16,12 +17,17 @@ export class ConfirmPrincipalHandler {
 
   async execute({ principal }: ConfirmPrincipal): Promise<void> {
     if (principal.kind === 'operator') return;
-    const client = await this.directory.client(principal.tenant.id, principal.name).catch((error: unknown) => {
+    const now = await Promise.all([
+      this.directory.client(principal.tenant.id, principal.name),
+      principal.stands(),
+    ]).catch((error: unknown) => {
       // No change can be made, and no event read, while the database is away.
       if (!isOutage(error)) throw error;
     });
-    if (client === undefined) return;
-    if (client?.id !== principal.id) throw invalidToken("The token's client has been deleted");
+    if (!now) return;
+    const [client, stands] = now;
+    if (client?.id !== clientIdOf(principal)) throw invalidToken("The token's client has been deleted");
+    if (!stands) throw invalidToken('The token is no longer accepted');
 
     const { scopes, skills } = client.spec;
     const keepsSkills = !skills || principal.skills?.every((skill) => skills.includes(skill));

@@ -1,5 +1,6 @@
 import { Query, QueryHandler } from '@nestjs/cqrs';
 import type { Actor } from '../../sessions/model/events.js';
+import { clientIdOf } from '../../sessions/model/events.js';
 import { Directory } from '../directory.js';
 import type { TenantRef } from '../model/principal.js';
 import type { SpendCapsDto } from '../model/spend-caps.dto.js';
@@ -21,7 +22,7 @@ export class GetSpendCapsHandler {
     const client = caller.kind === 'client' ? await this.directory.client(tenant.id, caller.name) : null;
     return {
       tenant: (await this.directory.tenant(tenant.name))?.spec.spendCaps,
-      client: client?.id === caller.id ? client.spec.spendCaps : undefined,
+      client: client?.id === clientIdOf(caller) ? client.spec.spendCaps : undefined,
     };
   }
 }

@@ -53,7 +53,7 @@ export class RunApi implements Run {
     this.id = id;
     this.contextId = contextId;
     this.config = parts.host.agent.config;
-    this.caller = { tenant, id: caller.name, kind: caller.kind };
+    this.caller = { tenant, id: caller.name, kind: caller.kind, ...(caller.user && { subject: caller.user.subject }) };
     this.input = reviveMessage(goal);
   }
 

@@ -54,7 +54,7 @@ export function summaryView(session: Session): SessionSummaryDto {
     id,
     agent,
     agentVersion,
-    caller: { id: caller.name, kind: caller.kind },
+    caller: { id: caller.name, kind: caller.kind, subject: caller.user?.subject },
     contextId,
     state,
     acceptedAt: new Date(session.acceptedAt),

@@ -93,7 +93,7 @@ export class SessionSummaryDto {
   id!: string;
   agent!: string;
   agentVersion!: number;
-  caller!: { id: string; kind: string };
+  caller!: { id: string; kind: string; subject?: string };
   contextId!: string;
   @ApiProperty({ enum: SESSION_STATES })
   state!: SessionState;

@@ -8,6 +8,12 @@ export interface Actor {
   id: string;
   kind: Caller['kind'];
   name: string;
+  /** One user of a client. `id` is then the user's, which owns tasks, and limits and bills go by `clientId`. */
+  user?: { clientId: string; subject: string };
+}
+
+export function clientIdOf({ id, user }: Pick<Actor, 'id' | 'user'>): string {
+  return user?.clientId ?? id;
 }
 
 export interface Accepted {

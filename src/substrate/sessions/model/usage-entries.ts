@@ -1,5 +1,6 @@
 import type { UsageEntry } from '../../journal/usage-ledger.js';
 import type { RecordedEvent } from './events.js';
+import { clientIdOf } from './events.js';
 import type { Session } from './session.js';
 
 const NOTHING = {
@@ -38,8 +39,10 @@ export function usageEntriesOf(
   session: Pick<Session, 'state' | 'caller'>,
   events: readonly RecordedEvent[],
 ): UsageEntry[] {
+  const { caller } = session;
+  const whose = { caller_id: clientIdOf(caller), caller: caller.name, user_id: caller.user && caller.id };
   return events.flatMap((event) => {
     const amounts = amountsOf(session, event);
-    return amounts ? [{ ...NOTHING, at: new Date(event.at), caller: session.caller.name, ...amounts }] : [];
+    return amounts ? [{ ...NOTHING, at: new Date(event.at), ...whose, ...amounts }] : [];
   });
 }

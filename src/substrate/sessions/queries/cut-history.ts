@@ -3,7 +3,7 @@ import { Settings } from '../../../platform/config/settings.js';
 import { Database, sql } from '../../../platform/database/database.js';
 import type { HistoryCut } from '../model/history.js';
 import type { Session } from '../model/session.js';
-import { withinBytes } from '../store/within-bytes.js';
+import { withinBytes } from '../model/within-bytes.js';
 
 export class CutHistory extends Query<HistoryCut> {
   constructor(readonly session: Session) {

@@ -8,7 +8,7 @@ import { readPrefixes } from '../../journal/read.js';
 import type { SessionEvent } from '../model/events.js';
 import type { Scope } from '../model/scope.js';
 import { fold, type Session, type SessionState } from '../model/session.js';
-import { withinBytes } from '../store/within-bytes.js';
+import { withinBytes } from '../model/within-bytes.js';
 
 export interface SessionFilter extends Scope {
   contextId?: string;
@@ -71,7 +71,10 @@ export class ListSessionsHandler {
     const prefixes = shown.map(({ id, seq }) => ({ tenantId: filter.tenantId, id, seq }));
     const streams = await readPrefixes(this.database, prefixes, page.withArtifacts ? [] : ['artifact.emitted']);
     return {
-      sessions: streams.map(({ stream, links }) => fold(stream, links.map(eventOf<SessionEvent>))),
+      // One may have been erased since its row was read.
+      sessions: streams
+        .filter(({ links }) => links.length > 0)
+        .map(({ stream, links }) => fold(stream, links.map(eventOf<SessionEvent>))),
       nextCursor: last && Buffer.from(`${last.stateAt.getTime()} ${last.id}`).toString('base64url'),
       total: counted?.total ?? 0,
     };

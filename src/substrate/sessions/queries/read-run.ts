@@ -25,7 +25,7 @@ export class ReadRunHandler {
   async execute({ ref: { id, tenantId, callerId } }: ReadRun) {
     const heads = isUuid(id) ? await this.database.query(HEAD, [id, tenantId, callerId]) : [];
     const [run] = await readPrefixes(this.database, heads, ['artifact.emitted']);
-    if (!run) throw notFound('run');
+    if (!run?.links.length) throw notFound('run');
     const events = run.links.map(eventOf<SessionEvent>);
     return { session: fold(run.stream, events), events };
   }

@@ -7,15 +7,17 @@ import { messageOf } from '../../../platform/refusal.js';
 import type { SessionRow } from '../../journal/append.js';
 import { eventOf, findBreak, type Link, sizeOf, type Stream } from '../../journal/chain.js';
 import { readPrefixes } from '../../journal/read.js';
+import { checkTombstones, isErased } from '../../journal/tombstones.js';
 import type { SessionEvent } from '../model/events.js';
 import { fold } from '../model/session.js';
+import { withinBytes } from '../model/within-bytes.js';
 import { rowOf } from '../store/session-draft.js';
-import { withinBytes } from '../store/within-bytes.js';
 
 export interface Verification {
   streams: number;
   events: number;
-  problems: { stream: string; kind: 'session' | 'audit'; problem: string }[];
+  tombstones: number;
+  problems: { stream: string; kind: 'session' | 'audit' | 'tombstone'; problem: string }[];
 }
 
 /** Checks every stream's chain, and every session's row against its events. Safe beside live traffic. */
@@ -52,7 +54,7 @@ export class VerifyJournalHandler {
   ) {}
 
   async execute(): Promise<Verification> {
-    const result: Verification = { streams: 0, events: 0, problems: [] };
+    const result: Verification = { streams: 0, events: 0, tombstones: 0, problems: [] };
     for (let after: string | undefined = NIL; after;) {
       const heads: Head[] = withinBytes(await this.database.query(HEADS, [after]), PAGE_BYTES);
       for (const { stream, links } of await readPrefixes(this.database, heads)) {
@@ -60,11 +62,17 @@ export class VerifyJournalHandler {
         const problem =
           findBreak(stream, links, (id) => this.keyring.find('journal', id)) ??
           (kind === 'session' ? findDisagreement(stream, links) : undefined);
-        if (problem) result.problems.push({ stream: stream.id, kind, problem });
+        // It may have been erased since its head was read.
+        if (problem && !(await isErased(this.database, stream.id)))
+          result.problems.push({ stream: stream.id, kind, problem });
         result.streams++;
         result.events += links.length;
       }
       after = heads.at(-1)?.id;
+    }
+    for await (const { stream, problem } of checkTombstones(this.database, this.keyring)) {
+      if (problem) result.problems.push({ stream, kind: 'tombstone', problem });
+      result.tombstones++;
     }
     return result;
   }

@@ -12,7 +12,10 @@ export function rowOf(session: Session, bytes: number): SessionRow {
   const due = dueAt(session, session.at);
   return {
     caller_id: session.caller.id,
+    caller: session.caller.name,
+    subject: session.caller.user?.subject ?? null,
     agent: session.agent,
+    agent_version: session.agentVersion,
     context_id: session.contextId,
     state: session.state,
     state_at: new Date(session.stateAt),

@@ -1,0 +1,36 @@
+import { SCOPES } from '../../substrate/identity/model/principal.js';
+
+const TASK_SCOPES = { 'tasks:write': SCOPES['tasks:write'], 'tasks:read': SCOPES['tasks:read'] };
+
+export interface SecuritySetting {
+  publicUrl: string;
+  takesApiKeys: boolean;
+  /** The discovery URLs of the tenant's issuers. One that has none is covered by `bearer`. */
+  discoveryUrls: string[];
+}
+
+export type SecurityScheme =
+  | { oauth2SecurityScheme: { flows: object; oauth2MetadataUrl: string } }
+  | { openIdConnectSecurityScheme: { openIdConnectUrl: string } }
+  | { httpAuthSecurityScheme: { scheme: string } }
+  | { apiKeySecurityScheme: { location: string; name: string } };
+
+/** Any one of the schemes is enough. */
+export function securityOf({ publicUrl, takesApiKeys, discoveryUrls }: SecuritySetting) {
+  const securitySchemes: Record<string, SecurityScheme> = {
+    oauth: {
+      oauth2SecurityScheme: {
+        flows: { clientCredentials: { tokenUrl: `${publicUrl}/oauth/token`, scopes: TASK_SCOPES } },
+        oauth2MetadataUrl: `${publicUrl}/.well-known/oauth-authorization-server`,
+      },
+    },
+    bearer: { httpAuthSecurityScheme: { scheme: 'bearer' } },
+    ...(takesApiKeys && { apiKey: { apiKeySecurityScheme: { location: 'header', name: 'X-API-Key' } } }),
+  };
+  for (const [index, openIdConnectUrl] of [...new Set(discoveryUrls)].entries())
+    securitySchemes[index === 0 ? 'oidc' : `oidc${index + 1}`] = { openIdConnectSecurityScheme: { openIdConnectUrl } };
+  const securityRequirements = Object.keys(securitySchemes).map((name) => ({
+    schemes: { [name]: { list: Object.keys(TASK_SCOPES) } },
+  }));
+  return { securitySchemes, securityRequirements };
+}

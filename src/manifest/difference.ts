@@ -1,0 +1,28 @@
+import { isRecord } from '../platform/json.js';
+import { ManagedRow } from '../substrate/admin/managed-row.js';
+
+/** Columns whose change is shown, but not their values. */
+const SECRETS = { secretHash: 'secret', previousSecretHash: 'previousSecret', sealed: 'secret' };
+
+function leavesOf(value: unknown, path = ''): [string, string][] {
+  if (isRecord(value))
+    return Object.entries(value).flatMap(([key, item]) => leavesOf(item, path ? `${path}.${key}` : key));
+  return value === undefined ? [] : [[path, JSON.stringify(value)]];
+}
+
+/** A line for each key that goes (`-`), comes (`+`), or is a secret that changes (`~`). */
+export function differenceOf(before: ManagedRow | undefined, after: ManagedRow | undefined): string[] {
+  if (!after) return [];
+  const leaves = (row?: ManagedRow) => new Map(leavesOf({ ...row?.spec, managedBy: before && row?.managedBy }));
+  const [old, next] = [leaves(before), leaves(after)];
+  const lines = [...new Set([...old.keys(), ...next.keys()])]
+    .filter((key) => old.get(key) !== next.get(key))
+    .flatMap((key) => [
+      ...(old.has(key) ? [`- ${key}: ${old.get(key)}`] : []),
+      ...(next.has(key) ? [`+ ${key}: ${next.get(key)}`] : []),
+    ]);
+  const column = (row: object | undefined, name: string) =>
+    (row as Record<string, unknown> | undefined)?.[name] ?? null;
+  const secrets = Object.entries(SECRETS).filter(([name]) => column(before, name) !== column(after, name));
+  return [...lines, ...secrets.map(([, key]) => `~ ${key}: (not shown)`)];
+}

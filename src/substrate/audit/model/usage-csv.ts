@@ -1,0 +1,33 @@
+import { stringify } from 'csv-stringify/sync';
+import type { Grouping, UsageReport } from './usage-view.js';
+
+const AMOUNTS = ['tasks', 'calls', 'unpriced_calls', 'input_tokens', 'output_tokens', 'cache_tokens'] as const;
+
+/** What a spreadsheet would run as a formula, or turn into a number, a date or a truth value. */
+const NOT_TEXT = [
+  /^\s*[=+\-@'＝＋－＠]/,
+  /^(?=.*\d)[\d.,:/e%$ +-]+$/i,
+  /^(?=.*\d)[\d -]*(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}[\d -]*$/i,
+  /^(true|false)$/i,
+];
+
+/** Quotes do not stop a spreadsheet from doing that, and an apostrophe in front does. */
+function asCell(name: string | null | undefined): string | null {
+  const shown = name?.replace(/\p{Cc}/gu, '\ufffd') ?? null;
+  return shown && NOT_TEXT.some((form) => form.test(shown)) ? `'${shown}` : shown;
+}
+
+/** Never with an exponent. An unknown cost is an empty cell. */
+const inDollars = (usd: number | null) => usd?.toFixed(9).replace(/\.?0+$/, '') ?? null;
+
+export function usageCsv({ groups = [] }: UsageReport, groupBy: readonly Grouping[]): string {
+  const rows = groups.map((group) => [
+    ...groupBy.map((key) => (key === 'day' ? group.day : asCell(group[key]))),
+    ...AMOUNTS.map((amount) => group[amount]),
+    inDollars(group.cost_usd),
+    inDollars(group.reported.cost_usd),
+  ]);
+  return stringify([[...groupBy, ...AMOUNTS, 'metered_cost_usd', 'reported_cost_usd'], ...rows], {
+    record_delimiter: 'windows',
+  });
+}

@@ -1,0 +1,118 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Injectable } from '@nestjs/common';
+import { CommandBus } from '@nestjs/cqrs';
+import pLimit from 'p-limit';
+import { IsNull } from 'typeorm';
+import { coalesce } from '../../platform/coalesce.js';
+import { Database, sql } from '../../platform/database/database.js';
+import { Jobs } from '../../platform/jobs/jobs.js';
+import { Keyring } from '../../platform/keys/keyring.js';
+import { Lifecycle } from '../../platform/lifecycle.js';
+import { Refusal } from '../../platform/refusal.js';
+import { OPERATOR } from '../identity/model/principal.js';
+import { eraseStreams } from '../journal/tombstones.js';
+import { CancelSession } from '../sessions/commands/cancel-session.js';
+import { HAS_ENDED, inBatches, type Selection, SLICE_MS } from './batches.js';
+import { ErasureDto } from './erasure.dto.js';
+import { Erasure } from './erasure.entity.js';
+const SWEEP_MS = 1000;
+const POLL_MS = 250;
+/** Peers get this long to hear that their work is off, which needs the journal. */
+const WIND_DOWN_MS = 30_000;
+
+/** Longer than a slice, so that an erasure is taken up again only if its replica has died. */
+const LEASE_DUE = sql<{ id: string }>(`
+  UPDATE erasures SET due_at = now() + interval '25 seconds'
+  WHERE id = ANY (ARRAY(SELECT id FROM erasures WHERE due_at <= now() FOR NO KEY UPDATE SKIP LOCKED)) RETURNING id`);
+const ANY_DUE = sql('SELECT FROM erasures WHERE due_at <= now() LIMIT 1');
+const COUNT = sql('UPDATE erasures SET erased = erased + $2 WHERE id = $1');
+
+/** A run that has just been stopped may yet report what it spent. */
+const HAS_SETTLED = `${HAS_ENDED} AND due_at IS NULL AND (state <> 'canceled' OR state_at < now() - interval '2 seconds')`;
+
+/** Carries erasures out: it cancels their sessions, lets them wind down, and removes them. Any replica may take one up. */
+@Injectable()
+export class Eraser {
+  readonly enqueueDue = coalesce(() => this.enqueue());
+
+  constructor(
+    private readonly database: Database,
+    private readonly keyring: Keyring,
+    private readonly jobs: Jobs,
+    private readonly commands: CommandBus,
+    private readonly lifecycle: Lifecycle,
+  ) {
+    lifecycle.repeat('enqueueing erasures', SWEEP_MS, this.enqueueDue);
+    jobs.work<{ id: string }>('erasures', 4, ({ id }) => this.slice(id));
+  }
+
+  private async enqueue(): Promise<void> {
+    if ((await this.database.query(ANY_DUE)).length === 0) return;
+    await this.database.transaction(async (transaction) => {
+      const due = await transaction.query(LEASE_DUE);
+      await this.jobs.enqueue(
+        transaction,
+        due.map(({ id }) => ({ queue: 'erasures', key: id, data: { id } })),
+      );
+    });
+  }
+
+  private async slice(id: string): Promise<void> {
+    const { database, keyring } = this;
+    const erasure = await database.manager.findOneBy(Erasure, { id });
+    if (!erasure?.selector) return;
+    const { tenantId, requestedAt } = erasure;
+    const selection = selectionOf(erasure, erasure.selector);
+    const where = (condition: string) => ({ ...selection, where: `${selection.where} AND ${condition}` });
+    const until = Date.now() + SLICE_MS;
+    const goesOn = () => Date.now() < until && !this.lifecycle.draining;
+
+    await inBatches(database, where(`NOT ${HAS_ENDED}`), goesOn, (ids) =>
+      pLimit(16).map(ids, (session) => this.cancel(tenantId, session)),
+    );
+    while (goesOn()) {
+      await inBatches(
+        database,
+        where(Date.now() > requestedAt.getTime() + WIND_DOWN_MS ? HAS_ENDED : HAS_SETTLED),
+        goesOn,
+        (ids) =>
+          database.transaction(async (transaction) =>
+            transaction.query(COUNT, [id, await eraseStreams(transaction, keyring, { tenantId, ids, cause: id })]),
+          ),
+      );
+      const left = await database.query(`SELECT FROM sessions WHERE tenant_id = $1 AND ${selection.where} LIMIT 1`, [
+        tenantId,
+        ...selection.values,
+      ]);
+      if (left.length === 0)
+        return void (await database.manager.update(Erasure, id, {
+          selector: null,
+          dueAt: null,
+          finishedAt: new Date(),
+        }));
+      await sleep(POLL_MS);
+    }
+    await database.manager.update(Erasure, { id, finishedAt: IsNull() }, { dueAt: new Date() });
+  }
+
+  private async cancel(tenantId: string, id: string): Promise<void> {
+    await this.commands.execute(new CancelSession({ tenantId, id }, OPERATOR)).catch((error: unknown) => {
+      // It has ended by itself, or another erasure has it.
+      if (!(error instanceof Refusal)) throw error;
+    });
+  }
+}
+
+function selectionOf({ id, tenantId }: Erasure, { caller, subject, contextId }: ErasureDto): Selection {
+  const given = Object.entries({
+    'id <': id,
+    'caller =': caller,
+    'subject =': subject,
+    'context_id =': contextId,
+  }).filter(([, value]) => value !== undefined);
+  return {
+    tenantId,
+    where: given.map(([test], index) => `${test} $${index + 2}`).join(' AND '),
+    values: given.map(([, value]) => value),
+  };
+}

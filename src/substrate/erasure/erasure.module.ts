@@ -1,0 +1,13 @@
+import { Module } from '@nestjs/common';
+import { TypeOrmModule } from '@nestjs/typeorm';
+import { Eraser } from './eraser.js';
+import { Erasure } from './erasure.entity.js';
+import { ErasuresController } from './erasures.controller.js';
+import { Retention } from './retention.js';
+
+@Module({
+  imports: [TypeOrmModule.forFeature([Erasure])],
+  controllers: [ErasuresController],
+  providers: [Eraser, Retention],
+})
+export class ErasureModule {}

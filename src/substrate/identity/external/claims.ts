@@ -1,0 +1,37 @@
+import { isRecord } from '../../../platform/json.js';
+import { type ClaimPath, IssuerDto } from '../model/issuer.dto.js';
+import { invalidToken } from '../model/principal.js';
+
+const CLIENT_CLAIMS = ['azp', 'client_id', 'appid', 'cid'];
+const SCOPE_CLAIMS = ['scope', 'scp'];
+const IDENTIFIER = /^[^\p{Cc}\p{Cs}]{1,256}$/u;
+
+/** A name with dots may be a claim's whole name, as Auth0's namespaced ones are. */
+function claimAt(claims: Record<string, unknown>, path: ClaimPath): unknown {
+  const steps = Array.isArray(path) ? path : Object.hasOwn(claims, path) ? [path] : path.split('.');
+  return steps.reduce<unknown>(
+    (value, step) => (isRecord(value) && Object.hasOwn(value, step) ? value[step] : undefined),
+    claims,
+  );
+}
+
+/** What a verified token says, by the issuer's row. */
+export function readClaims(claims: Record<string, unknown>, spec: IssuerDto) {
+  const first = (given: ClaimPath | undefined, usual: string[]) =>
+    (given === undefined ? usual : [given]).map((path) => claimAt(claims, path)).find((value) => value !== undefined);
+  const isIdentifier = (value: unknown): value is string => typeof value === 'string' && IDENTIFIER.test(value);
+
+  const client = first(spec.clientClaim, CLIENT_CLAIMS);
+  if (!isIdentifier(client))
+    throw invalidToken(`The token names no client in ${String(spec.clientClaim ?? CLIENT_CLAIMS.join(', '))}`);
+  // Without this, users whose subject cannot be read would all own the client's tasks together.
+  const subject = first(spec.subjectClaim, ['sub']) ?? claims.sub ?? client;
+  if (!isIdentifier(subject)) throw invalidToken("The token's subject is not text of up to 256 characters");
+  const granted = first(spec.scopesClaim, SCOPE_CLAIMS);
+  const scopes: unknown[] = typeof granted === 'string' ? granted.split(' ') : Array.isArray(granted) ? granted : [];
+  return {
+    client,
+    subject: subject === client || subject === `${client}@clients` ? undefined : subject,
+    scopes: scopes.filter((scope) => typeof scope === 'string'),
+  };
+}

@@ -1,0 +1,87 @@
+import { createLocalJWKSet, errors, type JSONWebKeySet, type JWTVerifyGetKey } from 'jose';
+import { Egress } from '../../../platform/egress/egress.js';
+import { isRecord } from '../../../platform/json.js';
+import { messageOf, Refusal } from '../../../platform/refusal.js';
+import { log } from '../../../platform/telemetry/log.js';
+import { discoveryUrlOf, Issuer } from '../model/issuer.entity.js';
+
+const BOUNDS = { author: 'operator', timeoutMs: 5000, maxBytes: 512 * 1024 } as const;
+/** A key that its issuer has withdrawn is trusted for this long at most. */
+const MAX_AGE_MS = 5 * 60_000;
+/** Anyone can send a token, so the requests that tokens cause are this far apart. */
+const AFTER_FAILURE_MS = 5000;
+const AFTER_UNKNOWN_KEY_MS = 10_000;
+
+/** One issuer's keys. */
+export class IssuerKeys {
+  private keys: JWTVerifyGetKey | undefined;
+  private fetching: Promise<void> | undefined;
+  private fetchedAt = 0;
+  private failedAt = 0;
+  private missedAt = 0;
+
+  constructor(
+    private readonly issuer: Issuer,
+    private readonly egress: Egress,
+  ) {}
+
+  get trustedUntil(): number {
+    return this.fetchedAt + MAX_AGE_MS;
+  }
+
+  readonly keyFor: JWTVerifyGetKey = async (header, token) => {
+    const wasStale = Date.now() >= this.trustedUntil;
+    if (wasStale) await this.refresh();
+    try {
+      return await this.current()(header, token);
+    } catch (error) {
+      if (!(error instanceof errors.JWKSNoMatchingKey) || wasStale) throw error;
+      if (Date.now() >= this.missedAt + AFTER_UNKNOWN_KEY_MS) {
+        this.missedAt = Date.now();
+        await this.refresh();
+      }
+      await this.fetching;
+      return this.current()(header, token);
+    }
+  };
+
+  private current(): JWTVerifyGetKey {
+    if (this.keys && Date.now() < this.trustedUntil) return this.keys;
+    throw new Refusal('unavailable', "The keys of the token's issuer cannot be read", {
+      retryAfterSeconds: AFTER_FAILURE_MS / 1000,
+    });
+  }
+
+  private async refresh(): Promise<void> {
+    if (Date.now() < this.failedAt + AFTER_FAILURE_MS) return;
+    await (this.fetching ??= this.fetch().finally(() => (this.fetching = undefined)));
+  }
+
+  private async fetch(): Promise<void> {
+    const { spec, name } = this.issuer;
+    try {
+      this.keys = createLocalJWKSet((await this.json(spec.jwksUrl ?? (await this.discover()))) as JSONWebKeySet);
+      this.fetchedAt = Date.now();
+    } catch (error) {
+      this.failedAt = Date.now();
+      log.warn({ issuer: name, url: spec.issuer, problem: messageOf(error) }, "an issuer's keys could not be read");
+    }
+  }
+
+  private async discover(): Promise<string> {
+    const { spec } = this.issuer;
+    const document = await this.json(discoveryUrlOf(spec));
+    if (!isRecord(document) || typeof document.jwks_uri !== 'string')
+      throw new Error('Its discovery document has no jwks_uri');
+    if (document.issuer !== spec.issuer)
+      throw new Error(`Its discovery document is for the issuer ${JSON.stringify(document.issuer)}`);
+    return document.jwks_uri;
+  }
+
+  private async json(url: string): Promise<unknown> {
+    const response = await this.egress.fetch(new URL(url), { headers: { accept: 'application/json' } }, BOUNDS);
+    if (response.ok) return response.json();
+    await response.body?.cancel();
+    throw new Error(`${url} answered HTTP ${response.status}`);
+  }
+}

@@ -1,0 +1,58 @@
+import { applyDecorators } from '@nestjs/common';
+import { ApiProperty } from '@nestjs/swagger';
+import { ArrayNotEmpty, IsArray, IsIn, Matches } from 'class-validator';
+import { z } from 'zod';
+import { IsHttpUrl, Optional, Satisfies } from '../../admin/validation.js';
+
+/** Only those with a public key: under any other, whoever can verify a token can forge one. */
+const ALGORITHMS = ['RS256', 'RS384', 'RS512', 'PS256', 'PS384', 'PS512', 'ES256', 'ES384', 'ES512', 'EdDSA'];
+
+/** A claim's name, a path with dots, or the steps of a path as a list. */
+export type ClaimPath = string | string[];
+
+const STEP = z.string().min(1).max(256);
+const IsClaimPath = () =>
+  applyDecorators(
+    ApiProperty({ required: false, oneOf: [{ type: 'string' }, { type: 'array', items: { type: 'string' } }] }),
+    Optional(),
+    Satisfies(
+      (value) => z.union([STEP, z.array(STEP).min(1).max(8)]).safeParse(value).success,
+      "must be a claim's name, a path such as realm_access.roles, or a list of its steps",
+    ),
+  );
+
+export const IsIdentifier = () =>
+  Matches(/^[^\p{Cc}\p{Cs}]{1,256}$/u, { message: 'must be text of up to 256 characters, with no control characters' });
+
+export class IssuerDto {
+  /** Exactly as in `iss`. Without `jwksUrl`, the URL whose OIDC discovery document names the keys. */
+  @IsIdentifier()
+  issuer!: string;
+
+  /** `aud` must be it, or list it. */
+  @IsIdentifier()
+  audience!: string;
+
+  @Optional()
+  @IsHttpUrl()
+  jwksUrl?: string;
+
+  /** RS256 and ES256, unless given. */
+  @Optional()
+  @IsIn(ALGORITHMS, { each: true })
+  @ArrayNotEmpty()
+  @IsArray()
+  algorithms?: string[];
+
+  /** Names the client. The first of `azp`, `client_id`, `appid` and `cid`, unless given. */
+  @IsClaimPath()
+  clientClaim?: ClaimPath;
+
+  /** A list, or text with spaces between the scopes. `scope`, or else `scp`, unless given. */
+  @IsClaimPath()
+  scopesClaim?: ClaimPath;
+
+  /** Names the user. `sub`, unless given. */
+  @IsClaimPath()
+  subjectClaim?: ClaimPath;
+}
