@@ -1,5 +1,7 @@
+import { once } from 'node:events';
+import { PassThrough } from 'node:stream';
 import { afterAll, describe, expect, it } from 'vitest';
-import { Caller, collect, outputOf, stateOf } from '../support/caller.mjs';
+import { Caller, collect, messageOf, outputOf, stateOf } from '../support/caller.mjs';
 import { startIssuer } from '../support/issuer.mjs';
 import { startMockPeer, task } from '../support/mock-peer.mjs';
 import { until } from '../support/net.mjs';
@@ -13,7 +15,7 @@ const peer = await startMockPeer({
 const corp = await startIssuer();
 afterAll(() => [peer, corp].forEach(({ close }) => close()));
 const tenant = {
-  clients: { admin: { scopes: ['tenant:admin'] } },
+  clients: { admin: { scopes: ['tenant:admin'] }, operator: {} },
   peers: { peer: { cardUrl: peer.cardUrl } },
   agents: {
     desk: {
@@ -116,6 +118,14 @@ describe('an erasure', () => {
     ]);
   });
 
+  it('tells the operator from a client of that name', async () => {
+    const { id } = (await server.admin('POST', '/acme/sessions', { agent: 'desk', message: 'Hi' })).body;
+    const clients = await (await server.caller('desk', 'acme.operator')).send('Hi');
+    await erase({ caller: 'acme.operator' });
+    expect((await survivors()).filter((left) => left === id || left === clients.id)).toEqual([id]);
+    expect((await erase({ caller: 'operator' })).body.erased).toBe(1);
+  });
+
   it(
     'of everything survives a crash, spares what came after it, and lets the tenant be deleted',
     { timeout: 90_000 },
@@ -161,22 +171,23 @@ describe('an erasure', () => {
 });
 
 describe('retention', () => {
-  it("removes a tenant's ended sessions, and keeps its open ones and its totals", async () => {
+  it("removes a tenant's ended sessions, and keeps its open ones, their history and its totals", async () => {
     const caller = await server.caller('brief/desk');
-    const [, open] = [await caller.send('Hi'), await caller.send('ask')];
+    await caller.send('Hi');
+    const [history, open] = [await caller.send('Hi', { contextId: 'c' }), await caller.send('ask', { contextId: 'c' })];
     const others = await survivors('globex');
     expect((await server.admin('PUT', '/brief', { retentionDays: 1 }, await server.token('brief.admin'))).status).toBe(
       403,
     );
     await server.put('/globex', { retentionDays: 1 });
     await server.put('/brief', { retentionDays: 0.000001, auditRetentionDays: 1 });
-    await until(async () => (await survivors('brief')).length === 1);
+    await until(async () => (await survivors('brief')).length < 3);
     expect([
       await survivors('brief'),
       await survivors('globex'),
       (await usageOf('brief')).total_cost_usd,
       (await verify()).problems,
-    ]).toEqual([[open.id], others, 0.5, []]);
+    ]).toEqual([[history.id, open.id], others, 0.75, []]);
   });
 });
 
@@ -191,6 +202,34 @@ onPostgres('in the database', () => {
       SELECT gen_random_uuid(), id, now() - interval '3 days', 1, 1, 'admin.changed', '', '', '{}' FROM tenants WHERE name = 'brief'`);
     await until(async () => (await days()).length === 1);
     expect(await days()).toEqual([{ recent: true }]);
+  });
+
+  it("a send that was let in before its tenant's deletion is erased after it", async () => {
+    await server.put('/brief/agents/front', {
+      kind: 'relay',
+      peer: 'peer',
+      served: true,
+      description: 'Front',
+      skills: [{ id: 'a' }],
+    });
+    const front = await server.caller('brief/front');
+    await finished('brief', await erase({ all: true }, 'brief'));
+    const [{ id: tenantId }] = await deployment.sql("SELECT id FROM tenants WHERE name = 'brief'");
+    const left = () => deployment.sql('SELECT FROM sessions WHERE tenant_id = $1', [tenantId]);
+
+    const upload = new PassThrough();
+    const message = messageOf('Hi', { metadata: { swarmkit: { budget: { max_turns: 0 } } } });
+    upload.write(' '.repeat(8 * 2 ** 20));
+    const sending = front.post(upload, { duplex: 'half' });
+    // The server reads a body only after letting its sender in, and sockets do not hold this much.
+    for (let mebibytes = 0; mebibytes < 7; mebibytes++)
+      if (!upload.write(' '.repeat(2 ** 20))) await once(upload, 'drain');
+    expect((await server.admin('DELETE', '/brief')).status).toBe(204);
+    upload.end(JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'SendMessage', params: { message } }));
+    await sending;
+    expect(await left()).toHaveLength(1);
+    await deployment.sql('UPDATE erasures SET due_at = now() WHERE tenant_id = $1 AND due_at IS NOT NULL', [tenantId]);
+    await until(async () => (await left()).length === 0);
   });
 
   it('a tombstone cannot be removed, and a forged one does not verify', async () => {

@@ -449,7 +449,7 @@ it("probes a private address for the operator, but not for a tenant's admin or a
   expect(await read(path, deployment.env.LEGATION_ADMIN_TOKEN)).toMatchObject({
     supported: true,
     is_legation: true,
-    auth: ['oauth2'],
+    auth: ['oauth2', 'bearer'],
   });
   expect(await read(path, await server.token('acme.admin'))).toEqual({
     supported: false,

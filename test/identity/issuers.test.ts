@@ -88,7 +88,7 @@ it.each([
     { scopesClaim: ['resource_access', 'my.api', 'roles'] },
     { azp: 'portal-app', resource_access: { 'my.api': { roles: scopes } } },
   ],
-  ['Entra 1.0', { scopesClaim: 'roles' }, { appid: 'portal-app', roles: scopes }],
+  ['Entra 1.0', {}, { appid: 'portal-app', roles: scopes }],
   ['Entra 2.0', { clientClaim: 'azp' }, { azp: 'portal-app', scp: scopes.join(' ') }],
   ['Auth0', { jwksUrl: corp.jwksUrl }, { ...usual, sub: 'portal-app@clients' }],
   [
@@ -131,6 +131,15 @@ describe('the users of one client', () => {
       expect.objectContaining({ client: name, cost_usd: 0.5 }),
     );
     expect(stateOf(await ann.send('More'))).toBe('REJECTED');
+  });
+
+  it('cannot pass for the client by name, or go without the claim that names them', async () => {
+    const aud = await register({ subjectClaim: 'preferred_username' });
+    const named = callerWith(await corp.sign({ ...usual, aud, sub: 'u1', preferred_username: 'portal-app' }));
+    const nameless = await Promise.all(
+      [{ sub: 'u2' }, {}].map(async (claims) => statusWith(await corp.sign({ ...usual, aud, ...claims }))),
+    );
+    expect([outputOf(await named.send('Hi')).subject, nameless]).toEqual(['portal-app', [401, 401]]);
   });
 
   it('can set webhooks, and lose their streams when the issuer is removed', async () => {
@@ -241,6 +250,20 @@ describe("an issuer's keys", () => {
       Array.from({ length: 100 }, (_, kid) => issuer.sign(usual, { ...issuer.keys[0], kid: String(kid) })),
     );
     expect([[...new Set(await Promise.all(forged.map(statusWith)))], issuer.fetches]).toEqual([[401], 2]);
+  });
+
+  it('are told apart without ids, through a rotation', async () => {
+    const issuer = await another();
+    const [old, next] = [issuer.keys[0], await signingKey()];
+    const statusUnder = async (key, jti) =>
+      statusWith(await issuer.sign({ ...usual, jti }, { ...key, kid: undefined }));
+    expect(await statusUnder(old, '1')).toBe(200);
+    issuer.keys = [old, next];
+    expect([
+      await statusUnder(next, '2'),
+      await statusUnder(old, '3'),
+      await statusUnder(await signingKey(), '4'),
+    ]).toEqual([200, 200, 401]);
   });
 
   it('let nobody in while they cannot be read, and are tried again only after a pause', async () => {

@@ -199,7 +199,13 @@ describe("the deployment's keys", () => {
         LEGATION_MASTER_KEY,
         LEGATION_PREVIOUS_MASTER_KEY: own.env.LEGATION_MASTER_KEY,
       });
+      const tooEarly = [
+        await keys('POST', '/rotate', { purpose: 'master' }, own.server),
+        await keys('POST', '/rotate', { purpose: 'tokens' }, next),
+      ];
       await keys('POST', '/rotate', { purpose: 'master' }, next);
+      const tooLate = await keys('POST', '/rotate', { purpose: 'tokens' }, own.server);
+      expect([...tooEarly, tooLate].map(({ status }) => status)).toEqual([409, 409, 409]);
       const sealedByOwn = async (at) => [
         ...new Set((await keys('GET', '', undefined, at)).body.items.map((key) => key.sealedByCurrentMaster)),
       ];

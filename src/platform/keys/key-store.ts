@@ -8,7 +8,7 @@ import {
   randomBytes,
 } from 'node:crypto';
 import { type Queryable, sql, type Transaction } from '../database/database.js';
-import { invalidField } from '../refusal.js';
+import { invalidField, Refusal } from '../refusal.js';
 import { type Key, keyIdOf, seal, unseal } from './seal.js';
 
 const SYMMETRIC = {
@@ -93,20 +93,34 @@ export class KeyStore {
       if (!stored.some((key) => key.purpose === purpose)) await this.add(transaction, purpose, new Date(0));
   }
 
-  async add(transaction: Transaction, purpose: KeyPurpose, activeFrom: Date): Promise<string> {
-    const id = randomBytes(4).toString('hex');
+  /** Refused in the middle of a change of master key, when some replicas could not open the new key. */
+  async rotate(transaction: Transaction, purpose: KeyPurpose, activeFrom: Date): Promise<void> {
     await transaction.lock('keys');
+    if ((await transaction.query(ALL)).some(({ sealed }) => keyIdOf(sealed) !== this.master.id))
+      throw new Refusal(
+        'conflict',
+        "The keys are sealed with another master key than this replica's. Finish rotating the master key first",
+      );
+    await this.add(transaction, purpose, activeFrom);
+  }
+
+  private async add(transaction: Transaction, purpose: KeyPurpose, activeFrom: Date): Promise<void> {
+    const id = randomBytes(4).toString('hex');
     await transaction.query(ADD, [
       id,
       purpose,
       seal(this.master, bindingOf({ purpose, id }), PURPOSES[purpose].generate()),
       activeFrom,
     ]);
-    return id;
   }
 
   /** Seals every key with the current master key. */
   async reseal(transaction: Transaction): Promise<void> {
+    if (this.masters.length === 1)
+      throw new Refusal(
+        'conflict',
+        'This replica has no LEGATION_PREVIOUS_MASTER_KEY. Roll the new master key out to all of them first',
+      );
     await transaction.lock('keys');
     for (const row of await transaction.query(ALL))
       await transaction.query(RESEAL, [row.id, seal(this.master, bindingOf(row), this.open(row))]);

@@ -17,8 +17,6 @@ import { ErasureDto } from './erasure.dto.js';
 import { Erasure } from './erasure.entity.js';
 const SWEEP_MS = 1000;
 const POLL_MS = 250;
-/** Peers get this long to hear that their work is off, which needs the journal. */
-const WIND_DOWN_MS = 30_000;
 
 /** Longer than a slice, so that an erasure is taken up again only if its replica has died. */
 const LEASE_DUE = sql<{ id: string }>(`
@@ -27,8 +25,9 @@ const LEASE_DUE = sql<{ id: string }>(`
 const ANY_DUE = sql('SELECT FROM erasures WHERE due_at <= now() LIMIT 1');
 const COUNT = sql('UPDATE erasures SET erased = erased + $2 WHERE id = $1');
 
-/** A run that has just been stopped may yet report what it spent. */
-const HAS_SETTLED = `${HAS_ENDED} AND due_at IS NULL AND (state <> 'canceled' OR state_at < now() - interval '2 seconds')`;
+/** A run that has just been stopped may yet report what it spent, and telling its peers needs its journal. */
+const HAS_SETTLED = `${HAS_ENDED} AND (state <> 'canceled' OR state_at < now() - interval '2 seconds')
+  AND (due_at IS NULL OR state_at < now() - interval '30 seconds')`;
 
 /** Carries erasures out: it cancels their sessions, lets them wind down, and removes them. Any replica may take one up. */
 @Injectable()
@@ -61,7 +60,7 @@ export class Eraser {
     const { database, keyring } = this;
     const erasure = await database.manager.findOneBy(Erasure, { id });
     if (!erasure?.selector) return;
-    const { tenantId, requestedAt } = erasure;
+    const { tenantId } = erasure;
     const selection = selectionOf(erasure, erasure.selector);
     const where = (condition: string) => ({ ...selection, where: `${selection.where} AND ${condition}` });
     const until = Date.now() + SLICE_MS;
@@ -71,15 +70,12 @@ export class Eraser {
       pLimit(16).map(ids, (session) => this.cancel(tenantId, session)),
     );
     while (goesOn()) {
-      await inBatches(
-        database,
-        where(Date.now() > requestedAt.getTime() + WIND_DOWN_MS ? HAS_ENDED : HAS_SETTLED),
-        goesOn,
-        (ids) =>
-          database.transaction(async (transaction) =>
-            transaction.query(COUNT, [id, await eraseStreams(transaction, keyring, { tenantId, ids, cause: id })]),
-          ),
+      await inBatches(database, where(HAS_SETTLED), goesOn, (ids) =>
+        database.transaction(async (transaction) =>
+          transaction.query(COUNT, [id, await eraseStreams(transaction, keyring, { tenantId, ids, cause: id })]),
+        ),
       );
+      const askedAt = performance.now();
       const left = await database.query(`SELECT FROM sessions WHERE tenant_id = $1 AND ${selection.where} LIMIT 1`, [
         tenantId,
         ...selection.values,
@@ -90,7 +86,7 @@ export class Eraser {
           dueAt: null,
           finishedAt: new Date(),
         }));
-      await sleep(POLL_MS);
+      await sleep(POLL_MS + 4 * (performance.now() - askedAt));
     }
     await database.manager.update(Erasure, { id, finishedAt: IsNull() }, { dueAt: new Date() });
   }
@@ -104,9 +100,12 @@ export class Eraser {
 }
 
 function selectionOf({ id, tenantId }: Erasure, { caller, subject, contextId }: ErasureDto): Selection {
+  // A client may be named operator, and is then given with its tenant.
+  const isOperator = caller === OPERATOR.name;
   const given = Object.entries({
     'id <': id,
-    'caller =': caller,
+    'caller =': caller?.slice(caller.indexOf('.') + 1),
+    [isOperator ? 'caller_id =' : 'caller_id <>']: caller && OPERATOR.id,
     'subject =': subject,
     'context_id =': contextId,
   }).filter(([, value]) => value !== undefined);

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Controller, Get, Param, Post, Res } from '@nestjs/common';
+import { CommandBus } from '@nestjs/cqrs';
 import { ApiBody, ApiOkResponse, ApiOperation, ApiResponse } from '@nestjs/swagger';
 import type { Response } from 'express';
-import { v7 as timeOrderedUuid } from 'uuid';
 import { Settings } from '../../platform/config/settings.js';
 import { Database } from '../../platform/database/database.js';
 import { Lifecycle } from '../../platform/lifecycle.js';
@@ -14,6 +14,7 @@ import { ApiPage } from '../admin/page-schema.js';
 import { PageQueryDto } from '../admin/page.dto.js';
 import type { TenantRef } from '../identity/model/principal.js';
 import { idProblem } from '../sessions/model/intake.js';
+import { ScheduleErasure } from './commands/schedule-erasure.js';
 import { Eraser } from './eraser.js';
 import { ErasureDto, ErasureShownDto } from './erasure.dto.js';
 import { Erasure } from './erasure.entity.js';
@@ -33,6 +34,7 @@ export class ErasuresController {
   constructor(
     private readonly database: Database,
     private readonly changes: Changes,
+    private readonly commands: CommandBus,
     private readonly eraser: Eraser,
     private readonly lifecycle: Lifecycle,
     private readonly settings: Settings,
@@ -48,21 +50,9 @@ export class ErasuresController {
   async erase(@Admin() admin: AdminRequest, @Res({ passthrough: true }) response: Response): Promise<ErasureShownDto> {
     const { tenant, actor } = admin;
     const selector = this.checked(await admin.body(ErasureDto), tenant);
-    const id = timeOrderedUuid();
-    await this.changes.make(actor, 'api', async ({ manager, entries }) => {
-      const kind = Object.keys(selector).sort().join();
-      await manager.insert(Erasure, {
-        id,
-        tenantId: tenant.id,
-        kind,
-        selector,
-        requestedBy: actor.name,
-        requestedAt: new Date(),
-        dueAt: new Date(0),
-        erased: 0,
-      });
-      entries.push({ tenantId: tenant.id, collection: 'erasures', id, action: 'created' });
-    });
+    const id = await this.changes.make(actor, 'api', (change) =>
+      this.commands.execute(new ScheduleErasure(change, tenant.id, selector)),
+    );
     await this.eraser.enqueueDue();
 
     for (const until = Date.now() + PATIENCE_MS; ; await sleep(POLL_MS)) {
@@ -96,8 +86,8 @@ export class ErasuresController {
       throw invalidField('all', 'must be given if, and only if, there is no caller and no contextId');
     const problem = contextId && idProblem(contextId, this.settings.limits);
     if (problem) throw invalidField('contextId', problem);
-    if (!caller?.includes('.')) return body;
-    if (!caller.startsWith(`${tenant.name}.`)) throw invalidField('caller', 'is a client of another tenant');
-    return { ...body, caller: caller.slice(tenant.name.length + 1) };
+    if (caller?.includes('.') && !caller.startsWith(`${tenant.name}.`))
+      throw invalidField('caller', 'is a client of another tenant');
+    return body;
   }
 }

@@ -10,8 +10,11 @@ import { HAS_ENDED, inBatches, SLICE_MS } from './batches.js';
 const SWEEP_MS = 5000;
 const DAY_MS = 86_400_000;
 
-/** A session whose calls are still being called off is left until they are. */
-const EXPIRED = `${HAS_ENDED} AND due_at IS NULL AND state_at < $2`;
+/** A session is left while its calls are being called off, and while it is the history of one that may be replayed. */
+const EXPIRED = `${HAS_ENDED} AND due_at IS NULL AND state_at < $2 AND NOT EXISTS (
+  SELECT FROM sessions AS later
+  WHERE (later.tenant_id, later.context_id, later.caller_id, later.agent) = (sessions.tenant_id, sessions.context_id, sessions.caller_id, sessions.agent)
+    AND later.id > sessions.id AND NOT later.${HAS_ENDED} OFFSET 0)`;
 const ANY_EXPIRED = sql(`SELECT FROM sessions WHERE tenant_id = $1 AND ${EXPIRED} LIMIT 1`);
 const EXPIRED_AUDIT = sql<{ id: string }>(`
   SELECT stream_id AS id FROM journal WHERE tenant_id = $1 AND seq = 1 AND type <> 'session.accepted' AND at < $2 LIMIT 10`);

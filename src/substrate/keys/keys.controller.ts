@@ -49,7 +49,7 @@ export class KeysController {
         await this.store.reseal(transaction);
       } else {
         const seconds = delaySeconds ?? DELAY_SECONDS[isPublic(purpose) ? 'public' : 'own'];
-        await this.store.add(transaction, purpose, new Date(Date.now() + seconds * 1000));
+        await this.store.rotate(transaction, purpose, new Date(Date.now() + seconds * 1000));
       }
       entries.push({ tenantId: DEPLOYMENT, collection: 'keys', id: purpose, action: 'updated' });
     });

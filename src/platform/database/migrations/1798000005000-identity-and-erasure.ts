@@ -81,7 +81,7 @@ export class IdentityAndErasure1798000005000 implements MigrationInterface {
 
       CREATE TABLE erasures (
         id uuid PRIMARY KEY,
-        tenant_id uuid NOT NULL REFERENCES tenants ON DELETE CASCADE,
+        tenant_id uuid NOT NULL,
         kind text NOT NULL,
         selector text,
         requested_by text NOT NULL,

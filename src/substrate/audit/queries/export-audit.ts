@@ -39,16 +39,16 @@ interface Row {
 
 /** A run is read from its row, because its first event holds the caller's whole message. */
 const PAGE = sql<Row>(`
-  SELECT * FROM (
-    SELECT at, stream_id AS id, journal.seq, type,
-      CASE WHEN type <> 'session.accepted' THEN payload::json END AS change,
-      (SELECT to_json(sessions) FROM sessions WHERE id = stream_id) AS run
-    FROM journal
-    WHERE tenant_id = $1 AND type IN ('admin.changed', 'request.refused', 'session.accepted')
-      AND (at, stream_id, seq) > ($2, $3, $4) AND at >= $2 AND at < $5
-  ) AS entry
-  WHERE $6::text IS NULL OR $6 = coalesce(run->>'caller', change->'actor'->>'name')
-  ORDER BY at, id, seq LIMIT $7`);
+  SELECT at, stream_id AS id, seq, type,
+    CASE WHEN type <> 'session.accepted' THEN payload::json END AS change,
+    (SELECT to_json(run) FROM (SELECT caller, caller_id, subject, agent, agent_version, state FROM sessions WHERE id = stream_id) AS run) AS run
+  FROM journal
+  WHERE tenant_id = $1 AND type IN ('admin.changed', 'request.refused', 'session.accepted')
+    AND (at, stream_id, seq) > ($2, $3, $4) AND at >= $2 AND at < $5
+  ORDER BY at, stream_id, seq LIMIT $6`);
+
+/** A page of one actor's entries ends after this many of anyone's, so it may be short or empty and still have a next. */
+const MAX_EXAMINED = 10_000;
 
 @QueryHandler(ExportAudit)
 export class ExportAuditHandler {
@@ -56,10 +56,15 @@ export class ExportAuditHandler {
 
   async execute({ filter: { tenantId, from, to, actor }, page: { size, cursor } }: ExportAudit) {
     const past = cursor === undefined ? [new Date(from), NIL, 0] : positionIn(cursor);
-    const rows = await this.database.query(PAGE, [tenantId, ...past, new Date(to), actor, size + 1]);
-    const last = rows.length > size ? rows[size - 1] : undefined;
+    const most = actor === undefined ? size : MAX_EXAMINED;
+    const rows = await this.database.query(PAGE, [tenantId, ...past, new Date(to), most + 1]);
+    const examined = rows.slice(0, most);
+    const wanted = examined.filter(
+      ({ run, change }) => actor === undefined || actor === (run?.caller ?? change?.actor.name),
+    );
+    const last = wanted.length > size ? wanted[size - 1] : rows.length > most ? examined.at(-1) : undefined;
     return {
-      entries: rows.slice(0, size).map(entryOf),
+      entries: wanted.slice(0, size).map(entryOf),
       nextCursor: last && Buffer.from(`${last.at.getTime()} ${last.id} ${last.seq}`).toString('base64url'),
     };
   }

@@ -3,7 +3,7 @@ import { type ClaimPath, IssuerDto } from '../model/issuer.dto.js';
 import { invalidToken } from '../model/principal.js';
 
 const CLIENT_CLAIMS = ['azp', 'client_id', 'appid', 'cid'];
-const SCOPE_CLAIMS = ['scope', 'scp'];
+const SCOPE_CLAIMS = ['scope', 'scp', 'roles'];
 const IDENTIFIER = /^[^\p{Cc}\p{Cs}]{1,256}$/u;
 
 /** A name with dots may be a claim's whole name, as Auth0's namespaced ones are. */
@@ -24,14 +24,23 @@ export function readClaims(claims: Record<string, unknown>, spec: IssuerDto) {
   const client = first(spec.clientClaim, CLIENT_CLAIMS);
   if (!isIdentifier(client))
     throw invalidToken(`The token names no client in ${String(spec.clientClaim ?? CLIENT_CLAIMS.join(', '))}`);
-  // Without this, users whose subject cannot be read would all own the client's tasks together.
-  const subject = first(spec.subjectClaim, ['sub']) ?? claims.sub ?? client;
-  if (!isIdentifier(subject)) throw invalidToken("The token's subject is not text of up to 256 characters");
-  const granted = first(spec.scopesClaim, SCOPE_CLAIMS);
-  const scopes: unknown[] = typeof granted === 'string' ? granted.split(' ') : Array.isArray(granted) ? granted : [];
+  const isOwn = (sub: unknown) => sub === client || sub === `${client}@clients`;
+  // Some issuers give a client's own token no subject. A claim that the row names, though, must be there for any other.
+  const isClients = isOwn(claims.sub) || (claims.sub === undefined && spec.subjectClaim === undefined);
+  const subject = isClients ? undefined : first(spec.subjectClaim, ['sub']);
+  if (!isClients && !isIdentifier(subject))
+    throw invalidToken(
+      `The token has no subject in ${String(spec.subjectClaim ?? 'sub')} that is text of up to 256 characters`,
+    );
+
+  const scopes = (spec.scopesClaim === undefined ? SCOPE_CLAIMS : [spec.scopesClaim])
+    .map((path) => claimAt(claims, path))
+    .flatMap((granted): unknown[] =>
+      typeof granted === 'string' ? granted.split(' ') : Array.isArray(granted) ? granted : [],
+    );
   return {
     client,
-    subject: subject === client || subject === `${client}@clients` ? undefined : subject,
+    subject: subject as string | undefined,
     scopes: scopes.filter((scope) => typeof scope === 'string'),
   };
 }

@@ -1,5 +1,5 @@
 import { Injectable } from '@nestjs/common';
-import { decodeJwt, errors, type JWTPayload, jwtVerify } from 'jose';
+import { decodeJwt, errors, type JWTPayload } from 'jose';
 import { LRUCache } from 'lru-cache';
 import { v5 as namedUuid } from 'uuid';
 import { Database } from '../../../platform/database/database.js';
@@ -101,7 +101,7 @@ async function verified(
   keys: IssuerKeys,
 ): Promise<JWTPayload> {
   const options = { issuer, audience, algorithms, requiredClaims: ['exp'], clockTolerance: CLOCK_TOLERANCE_SECONDS };
-  const { payload, protectedHeader } = await jwtVerify(token, keys.keyFor, options).catch((error: unknown) => {
+  const { payload, protectedHeader } = await keys.verify(token, options).catch((error: unknown) => {
     if (error instanceof Refusal) throw error;
     if (error instanceof errors.JWTExpired) throw invalidToken('The token has expired');
     throw invalidToken(`The token is not valid${error instanceof errors.JOSEError ? `: ${error.message}` : ''}`);

@@ -1,4 +1,12 @@
-import { createLocalJWKSet, errors, type JSONWebKeySet, type JWTVerifyGetKey } from 'jose';
+import {
+  createLocalJWKSet,
+  errors,
+  type JSONWebKeySet,
+  jwtVerify,
+  type JWTVerifyGetKey,
+  type JWTVerifyOptions,
+  type JWTVerifyResult,
+} from 'jose';
 import { Egress } from '../../../platform/egress/egress.js';
 import { isRecord } from '../../../platform/json.js';
 import { messageOf, Refusal } from '../../../platform/refusal.js';
@@ -29,21 +37,41 @@ export class IssuerKeys {
     return this.fetchedAt + MAX_AGE_MS;
   }
 
-  readonly keyFor: JWTVerifyGetKey = async (header, token) => {
+  /** A token that no key fits may be signed with a new one, which need not have a new id. */
+  async verify(token: string, options: JWTVerifyOptions): Promise<JWTVerifyResult> {
     const wasStale = Date.now() >= this.trustedUntil;
     if (wasStale) await this.refresh();
     try {
-      return await this.current()(header, token);
+      return await this.verifyNow(token, options);
     } catch (error) {
-      if (!(error instanceof errors.JWKSNoMatchingKey) || wasStale) throw error;
+      if (
+        wasStale ||
+        !(error instanceof errors.JWKSNoMatchingKey || error instanceof errors.JWSSignatureVerificationFailed)
+      )
+        throw error;
       if (Date.now() >= this.missedAt + AFTER_UNKNOWN_KEY_MS) {
         this.missedAt = Date.now();
         await this.refresh();
       }
       await this.fetching;
-      return this.current()(header, token);
+      return this.verifyNow(token, options);
     }
-  };
+  }
+
+  private async verifyNow(token: string, options: JWTVerifyOptions): Promise<JWTVerifyResult> {
+    try {
+      return await jwtVerify(token, this.current(), options);
+    } catch (error) {
+      if (!(error instanceof errors.JWKSMultipleMatchingKeys)) throw error;
+      for await (const key of error) {
+        const verified = await jwtVerify(token, key, options).catch((failure: unknown) => {
+          if (!(failure instanceof errors.JWSSignatureVerificationFailed)) throw failure;
+        });
+        if (verified) return verified;
+      }
+      throw new errors.JWSSignatureVerificationFailed();
+    }
+  }
 
   private current(): JWTVerifyGetKey {
     if (this.keys && Date.now() < this.trustedUntil) return this.keys;

@@ -48,7 +48,7 @@ export class IssuerDto {
   @IsClaimPath()
   clientClaim?: ClaimPath;
 
-  /** A list, or text with spaces between the scopes. `scope`, or else `scp`, unless given. */
+  /** A list, or text with spaces between the scopes. All of `scope`, `scp` and `roles`, unless given. */
   @IsClaimPath()
   scopesClaim?: ClaimPath;
 

@@ -36,7 +36,7 @@ export class RuntimeTokens {
     const { id, tenantId, clientId, spec, expiresAt } = row;
     if (expiresAt.getTime() <= Date.now()) throw invalidToken('The token has expired');
     this.used.set(id, Date.now());
-    const stands = async () => (await this.find(hash)) !== null;
+    const stands = async () => Date.now() < expiresAt.getTime() && (await this.find(hash)) !== null;
     return { tenantId, client: { id: clientId, name: spec.client }, scopes: spec.scopes, skills: spec.skills, stands };
   }
 
