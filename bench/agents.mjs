@@ -30,7 +30,7 @@ export async function* relay({ deployment: { server }, sdk: { memory: direct } }
 export async function* models({ deploy }) {
   const answer = 'A few words. '.repeat(80);
   const mock = await LLMock.create({ host: '127.0.0.1', port: 0 });
-  mock.addFixture({ match: { model: 'gpt-4o' }, response: { content: answer }, chunkSize: 10, latency: 300 });
+  mock.addFixture({ match: { model: 'gpt-4o' }, response: { content: answer }, chunkSize: 13, latency: 500 });
   try {
     const { server } = await deploy();
     const model = { provider: 'openai-compatible', baseUrl: `${mock.url}/v1`, name: 'gpt-4o' };
