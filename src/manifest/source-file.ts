@@ -16,9 +16,11 @@ export class SourceFile {
   ) {}
 
   static async read(path: string): Promise<SourceFile> {
-    const text = await readFile(path, 'utf8').catch((error: unknown) => {
+    const saved = await readFile(path, 'utf8').catch((error: unknown) => {
       throw new Refusal('invalid', `${path} could not be read: ${messageOf(error)}`);
     });
+    // YAML ends a line at a lone CR, which the parser does not.
+    const text = saved.replace(/\r\n?/g, '\n');
     const lines = new LineCounter();
     // A pretty error would quote the line, which may hold a secret.
     const document = parseDocument(text, { lineCounter: lines, merge: true, prettyErrors: false, stringKeys: true });

@@ -77,7 +77,16 @@ describe('applying the file', () => {
     expect((await apply(FILE)).output).toContain('created acme\ncreated acme/clients/partner\n');
     const asSavedOnWindows = `\ufeff${FILE.replaceAll('  ', '    ').replaceAll('\n', '\r\n')}`;
     expect(await apply(asSavedOnWindows)).toEqual({ code: 0, output: 'Nothing changed.\n' });
-    expect((await apply(FILE.replace('600', '700'))).output).toBe('updated acme/clients/partner\n');
+    const withLoneCarriageReturns = `# Ours\n${FILE.replace('600', '700')}`.replaceAll('\n', '\r');
+    expect((await apply(withLoneCarriageReturns)).output).toBe('updated acme/clients/partner\n');
+  });
+
+  it.each(['', '# Ours\n', 'tenants:\n'])('does not prune by a file of only %j', async (text) => {
+    deployment.write('empty.yaml', text);
+    expect(await deployment.cli(['apply', '--config', 'empty.yaml', '--prune'])).toMatchObject({
+      code: 1,
+      output: expect.stringContaining('empty.yaml:1: tenants: is missing or empty'),
+    });
   });
 
   it('seals a module with its imports, and keeps a variable as one value', async () => {

@@ -56,18 +56,21 @@ export class ApplyFileHandler {
   async execute({ path, options }: ApplyFile): Promise<AppliedChange[]> {
     const file = await SourceFile.read(path);
     try {
-      return await this.apply(await this.parse(file), options);
+      return await this.apply(await this.parse(file, options), options);
     } catch (error) {
       throw file.locate(error);
     }
   }
 
-  private async parse(file: SourceFile): Promise<Declaration> {
+  private async parse(file: SourceFile, { prunes }: ApplyFile['options']): Promise<Declaration> {
     const problems = new Problems();
     const content = file.content(process.env, problems);
     problems.raise();
 
     const top = new Map(problems.entries([], content, ['$schema', 'wellKnown', 'tenants']));
+    // A failed export or template leaves an empty file, which must not be taken for an order to delete.
+    if (prunes && !top.get('tenants'))
+      problems.add(['tenants'], 'is missing or empty; write "tenants: {}" to prune everything');
     const tenants: TenantDeclaration[] = [];
     for (const [name, body] of problems.entries(['tenants'], top.get('tenants'))) {
       tenants.push(await parseTenant(name, body, problems, { path: ['tenants', name], fromText: true }));
