@@ -30,6 +30,12 @@ module.exports = {
       { path: '^src/(?!a2a/|substrate/|platform/|sdk/)' },
     ),
     rule(
+      'the-worker-has-no-database',
+      'It runs on machines that are trusted with less than the server.',
+      { path: '^src/worker/' },
+      { path: '^src/platform/(database|keys)/|^src/substrate/.*/(commands|queries)/' },
+    ),
+    rule(
       'protocol-stays-in-a2a',
       'No other folder knows the protocol.',
       { path: '^src/(?!a2a/)' },

@@ -10,6 +10,7 @@ WORKDIR /app
 COPY --from=build /app/package.json ./
 COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist
+COPY --from=build /app/proto proto
 COPY --from=build /app/examples examples
 ENV NODE_ENV=production HOST=0.0.0.0
 USER node

@@ -5,9 +5,9 @@ export const median = (values) => percentile(values, 0.5);
 export const percentile = (values, share) => values.toSorted((a, b) => a - b)[Math.floor(values.length * share)];
 
 /** Sends from that many connections until `seconds` have passed or `count` is reached. Any wrong reply ends the run. */
-export async function sendMany({ url, token, apiKey }, { connections, seconds = 600, count = Infinity, isRight }) {
+export async function sendMany({ url, token, apiKey, tls }, { connections, seconds = 600, count = Infinity, isRight }) {
   const { origin, pathname: path } = new URL(url);
-  const pool = new Pool(origin, { connections });
+  const pool = new Pool(origin, { connections, connect: tls });
   const headers = {
     ...(apiKey ? { 'x-api-key': apiKey } : { authorization: `Bearer ${token}` }),
     'content-type': 'application/json',

@@ -6,6 +6,7 @@ import { models, relay } from './agents.mjs';
 import { credentials, erasure } from './company.mjs';
 import { growth } from './growth.mjs';
 import { interleaved, median, percentile, sendMany } from './load.mjs';
+import { trust } from './trust.mjs';
 
 export const AGENTS = {
   echo: async (run) => run.input.text,
@@ -112,4 +113,5 @@ export const SCENARIOS = {
   models,
   credentials,
   erasure,
+  trust,
 };

@@ -1,8 +1,8 @@
 tenants:
   initech:
-    clients:
+    federatedCallers:
       globex:
-        secret: ${CLIENT_SECRET}
+        spiffeId: spiffe://globex.example/tenant/globex
         scopes: [tasks:write, tasks:read, runs:read]
     agents:
       indexer:

@@ -4,16 +4,10 @@ tenants:
       acme:
         secret: ${CLIENT_SECRET}
         scopes: [tasks:write, tasks:read, runs:read]
-    credentials:
-      initech:
-        type: oauth2
-        tokenUrl: ${PEER_URL}/oauth/token
-        clientId: initech.globex
-        clientSecret: ${PEER_SECRET}
     peers:
       indexer:
         cardUrl: ${PEER_URL}/a2a/initech/indexer/.well-known/agent-card.json
-        credential: initech
+        trust: { profile: mutual_tls, spiffeId: 'spiffe://initech.example/node/gateway' }
     agents:
       proofreader:
         kind: module

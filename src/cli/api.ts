@@ -17,11 +17,17 @@ type Parameters = Record<string, string | undefined>;
 
 /** A running server's HTTP API. */
 export class Api {
-  private constructor(
-    private readonly url: string,
-    private readonly token: string,
-    private readonly tenant: string | undefined,
-  ) {}
+  private readonly url: string;
+
+  constructor(
+    url: string,
+    private readonly token?: string,
+    private readonly tenant?: string,
+  ) {
+    if (!/^https?:$/.test(URL.parse(url)?.protocol ?? ''))
+      throw invalidField('--server', 'must be an http or https URL');
+    this.url = url.replace(/\/+$/, '');
+  }
 
   /** By default, the server of this directory's settings, as its operator. */
   static async open({ server, token, tenant }: ApiOptions): Promise<Api> {
@@ -30,10 +36,7 @@ export class Api {
     const bearer = token || process.env.LEGATION_TOKEN || settings.adminToken || (holder && adminToken(settings));
     if (!bearer)
       throw new Refusal('unauthenticated', 'Give a token with --token, LEGATION_TOKEN or LEGATION_ADMIN_TOKEN');
-    const url = server || process.env.LEGATION_SERVER || holder?.url || settings.localUrl;
-    if (!/^https?:$/.test(URL.parse(url)?.protocol ?? ''))
-      throw invalidField('--server', 'must be an http or https URL');
-    return new Api(url.replace(/\/+$/, ''), bearer, tenant);
+    return new Api(server || process.env.LEGATION_SERVER || holder?.url || settings.localUrl, bearer, tenant);
   }
 
   async ask<Reply>(method: 'GET' | 'POST', path: string, parameters: Parameters = {}, body?: object): Promise<Reply> {
@@ -48,7 +51,10 @@ export class Api {
     const query = Object.fromEntries(
       Object.entries({ tenant: this.tenant, ...parameters }).filter(([, value]) => value !== undefined),
     );
-    const headers = { authorization: `Bearer ${this.token}`, ...(body && { 'content-type': 'application/json' }) };
+    const headers = {
+      ...(this.token && { authorization: `Bearer ${this.token}` }),
+      ...(body && { 'content-type': 'application/json' }),
+    };
     const response = await request(this.url + path, {
       method,
       query,

@@ -3,6 +3,7 @@ import { Command } from 'commander';
 import { VERSION } from '../platform/version.js';
 import type { ApiOptions } from './api.js';
 import { exit, runCommand } from './run-command.js';
+import type { WorkerOptions } from './worker.js';
 
 // Each verb is imported when it is run, so that `--help` does not load the server.
 const program = new Command('legation').description('A multi-tenant A2A federation server').version(VERSION);
@@ -38,6 +39,22 @@ program
   .command('verify')
   .description('check every chain in the journal, and every session row against its events; exit 1 if any is broken')
   .action(async () => exit((await (await import('./verify.js')).verify()) ? 0 : 1));
+
+program
+  .command('worker')
+  .description('run agents of kind worker on this machine, for a server')
+  .requiredOption('--agent <tenant/agent=module...>', 'what to run; it may be given more than once')
+  .option('--server <url>', 'where to enroll (default: LEGATION_SERVER)')
+  .option('--token <token>', 'an enrollment token, needed only the first time (default: LEGATION_ENROLLMENT_TOKEN)')
+  .option('--concurrency <count>', 'sessions at once', '100')
+  .option('--address <host:port>', 'the worker wire, for an identity that was provisioned by hand')
+  .option('--cert <file>', 'that identity')
+  .option('--key <file>', 'its private key')
+  .option('--bundle <file>', "its trust domain's roots")
+  .action(async (options: WorkerOptions) => {
+    await (await import('./worker.js')).worker(options);
+    exit(0);
+  });
 
 const client = (name: string) =>
   program

@@ -12,15 +12,13 @@ import type { Settings } from '../platform/config/settings.js';
 import { loadSettings } from '../platform/config/settings.module.js';
 import { serveApiDocs } from '../platform/http/api-docs.js';
 import { Lifecycle } from '../platform/lifecycle.js';
-import { messageOf, Refusal } from '../platform/refusal.js';
+import { KEEP_ALIVE_MS, listenOn } from '../platform/listen.js';
 import { log } from '../platform/telemetry/log.js';
-import { RunStopped } from '../substrate/runtime/model/running-agent.js';
+import { surviveAgentFaults } from './agent-faults.js';
 import { NEST_OPTIONS } from './application.js';
 
 const DEFAULT_FILE = 'legation.yaml';
 
-/** Longer than a load balancer's idle timeout, so that the balancer is the one to close a connection. */
-const KEEP_ALIVE_MS = 75_000;
 const LAST_WORDS_MS = 1000;
 const SHUTDOWN_LIMIT_MS = 10_000;
 
@@ -59,11 +57,7 @@ export async function serve({ config, apply }: { config?: string; apply: boolean
 async function listen(app: NestExpressApplication, { host, port }: Settings): Promise<void> {
   const server: Server = app.getHttpServer();
   server.keepAliveTimeout = KEEP_ALIVE_MS;
-  await new Promise<void>((resolve, reject) =>
-    server.once('error', reject).listen({ host, port, backlog: 4096 }, resolve),
-  ).catch((error: unknown) => {
-    throw new Refusal('unavailable', `HOST and PORT: could not listen on ${host}:${port}: ${messageOf(error)}`);
-  });
+  await listenOn(server, host, port, 'HOST and PORT');
 }
 
 /** Sessions are handed over first; then requests that wait on them get a moment to see another replica finish them. */
@@ -90,16 +84,4 @@ async function shutDown(app: NestExpressApplication, { drainSeconds }: Settings)
   await app.close();
   // Agent code may have left timers or sockets of its own.
   process.exit(0);
-}
-
-/** A promise that one agent forgot to await must not end everyone's sessions. An uncaught exception still does. */
-function surviveAgentFaults(): void {
-  process.on('unhandledRejection', (error) => {
-    if (!(error instanceof RunStopped)) log.error({ err: error }, 'a promise was rejected, and nothing awaited it');
-  });
-  process.on('uncaughtException', (error) => {
-    if (error instanceof RunStopped) return;
-    log.fatal({ err: error }, 'uncaught exception');
-    process.exit(1);
-  });
 }

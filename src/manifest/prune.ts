@@ -24,8 +24,8 @@ export async function prune(
         where: { tenantId: tenant.id },
         order: { name: 'ASC' },
       })) {
-        if (row.managedBy !== 'file') hasOwnRows = true;
-        else if (!wanted.has(row.name)) await change.remove(collection.entity, row);
+        if (row.managedBy === 'api') hasOwnRows = true;
+        else if (row.managedBy === 'file' && !wanted.has(row.name)) await change.remove(collection.entity, row);
       }
     }
     if (rows || tenant.managedBy !== 'file') continue;

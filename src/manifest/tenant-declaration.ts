@@ -4,17 +4,26 @@ import { isRecord } from '../platform/json.js';
 import { fieldPath, invalid, Refusal, type Violation } from '../platform/refusal.js';
 import type { Change } from '../substrate/admin/change.js';
 import { checkId, checkMayWrite, type Collection } from '../substrate/admin/collection.js';
-import { type BodyOptions, parseBody } from '../substrate/admin/validation.js';
+import { parseBody, type BodyOptions } from '../substrate/admin/validation.js';
 import { AGENTS } from '../substrate/agents/commands/publish-agent.js';
 import { CREDENTIALS } from '../substrate/credentials/commands/put-credential.js';
 import { CLIENTS } from '../substrate/identity/commands/put-client.js';
+import { FEDERATED_CALLERS } from '../substrate/identity/commands/put-federated-caller.js';
 import { ISSUERS } from '../substrate/identity/commands/put-issuer.js';
 import { PutTenant } from '../substrate/identity/commands/put-tenant.js';
 import { TenantDto } from '../substrate/identity/model/tenant.dto.js';
 import { MCP_SERVERS } from '../substrate/mcp/commands/put-mcp-server.js';
 
 /** In the order they are applied: each may refer to those before it. */
-export const COLLECTIONS = [ISSUERS, CLIENTS, CREDENTIALS, PEERS, MCP_SERVERS, AGENTS] as Collection[];
+export const COLLECTIONS = [
+  ISSUERS,
+  CLIENTS,
+  FEDERATED_CALLERS,
+  CREDENTIALS,
+  PEERS,
+  MCP_SERVERS,
+  AGENTS,
+] as Collection[];
 
 export interface RowDeclaration {
   collection: Collection;

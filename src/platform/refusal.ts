@@ -5,6 +5,7 @@ export type RefusalCode =
   | 'invalid'
   | 'malformed_json'
   | 'unauthenticated'
+  | 'unsupported'
   | 'forbidden'
   | 'not_found'
   | 'conflict'

@@ -1,3 +1,11 @@
 import { createRequire } from 'node:module';
+import { dirname, join } from 'node:path';
 
-export const VERSION = (createRequire(import.meta.url)('legation/package.json') as { version: string }).version;
+const require = createRequire(import.meta.url);
+
+export const VERSION = (require('legation/package.json') as { version: string }).version;
+
+/** A file that is shipped beside the code. */
+export function packagePath(path: string): string {
+  return join(dirname(require.resolve('legation/package.json')), path);
+}

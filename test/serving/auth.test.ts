@@ -144,7 +144,7 @@ describe('the prologue', () => {
   it('needs the scope of each method', async () => {
     const [reader, writer] = [await server.caller('front', 'acme.reader'), await server.caller('front', 'acme.writer')];
     const { id } = await writer.send('x');
-    const forbidden = (scope) => ({ status: 403, message: `The token lacks the scope ${scope}` });
+    const forbidden = (scope) => ({ status: 403, message: `The caller lacks the scope ${scope}` });
     await expect(reader.send('x')).rejects.toMatchObject(forbidden('tasks:write'));
     await expect(reader.cancel(id)).rejects.toMatchObject(forbidden('tasks:write'));
     await expect(writer.get(id)).rejects.toMatchObject(forbidden('tasks:read'));

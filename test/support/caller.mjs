@@ -54,8 +54,12 @@ export class Caller {
     this.token = token;
   }
 
+  fetch(url, init) {
+    return fetch(url, init);
+  }
+
   post(body, { headers, ...init } = {}) {
-    return fetch(this.url, {
+    return this.fetch(this.url, {
       method: 'POST',
       headers: {
         authorization: `Bearer ${this.token}`,

@@ -1,4 +1,4 @@
-import { randomBytes } from 'node:crypto';
+import { createHash, randomBytes } from 'node:crypto';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -12,6 +12,7 @@ export const TASK_SCOPES = ['tasks:write', 'tasks:read'];
 /** A directory, a database and any number of replicas. Without a cluster it is on the embedded database. */
 export class Deployment {
   servers = [];
+  workers = [];
 
   /**
    * `tenants` is as in the file, with two shortcuts: every tenant gets the clients `partner` and `other`, and an agent
@@ -46,6 +47,43 @@ export class Deployment {
     return join(this.directory, name);
   }
 
+  writeModule(name, code) {
+    return this.write(
+      `${name}.mjs`,
+      `const probe = ${probeSource(this.probe.url)};\nconst agent = ${code};\nexport default (run) => agent(run, probe);`,
+    );
+  }
+
+  /** A real `legation worker`. `agents` maps `tenant/name` to a function. A `name` that is given again keeps its identity. */
+  spawnWorker(agents, args, { name = randomBytes(4).toString('hex'), env } = {}) {
+    const offers = Object.entries(agents).flatMap(([agent, code]) => [
+      '--agent',
+      `${agent}=${this.writeModule(`worker-${createHash('sha256').update(String(code)).digest('hex')}`, code)}`,
+    ]);
+    const worker = new Process([CLI, 'worker', ...offers, ...args], {
+      env: { LEGATION_DATA_DIR: name, NAME: name, ...env },
+      cwd: this.directory,
+    });
+    this.workers.push(worker);
+    return Object.assign(worker, { name });
+  }
+
+  /** Enrolled for the tenants of its agents, unless others are given, and connected. */
+  async addWorker(
+    agents,
+    {
+      server = this.server,
+      tenants = Object.keys(agents).map((agent) => agent.split('/')[0]),
+      args = [],
+      ...options
+    } = {},
+  ) {
+    const { token } = await server.operate('POST', '/enrollment-tokens', { tenants });
+    const worker = this.spawnWorker(agents, ['--server', server.url, '--token', token, ...args], options);
+    await worker.printed('"connected"');
+    return Object.assign(worker, { token, id: /\/node\/([\w-]+)/.exec(worker.output)[1] });
+  }
+
   declare(tenants, wellKnown) {
     const mapValues = (object, map) =>
       Object.fromEntries(Object.entries(object ?? {}).map(([key, value]) => [key, map(value, key)]));
@@ -58,8 +96,7 @@ export class Deployment {
       })),
       agents: mapValues(tenant.agents, (agent, id) => {
         const { code, ...rest } = typeof agent === 'function' ? { code: agent } : agent;
-        const source = `const probe = ${probeSource(this.probe.url)};\nconst agent = ${code};\nexport default (run) => agent(run, probe);`;
-        const module = code && this.write(`${name}-${id}.mjs`, source);
+        const module = code && this.writeModule(`${name}-${id}`, code);
         return { kind: 'module', module, served: true, description: `The ${id} agent`, skills: [{ id }], ...rest };
       }),
     }));
@@ -90,6 +127,7 @@ export class Deployment {
   }
 
   async remove() {
+    await Promise.all(this.workers.map((worker) => worker.kill()));
     await Promise.all(this.servers.map((server) => server.process?.kill(this.database ? 'SIGKILL' : 'SIGTERM')));
     this.probe.close();
     await this.database?.drop();

@@ -93,6 +93,16 @@ export class Server {
     return this.request(method, `/admin/tenants${path}`, { token, body });
   }
 
+  /** A request of the operator's, under `/admin`, that must succeed. */
+  async operate(method, path, body) {
+    const response = await this.request(method, `/admin${path}`, {
+      token: this.deployment.env.LEGATION_ADMIN_TOKEN,
+      body,
+    });
+    if (response.status >= 300) throw new Error(`${method} ${path}: ${response.text}`);
+    return response.body;
+  }
+
   /** Like `admin`, for set-up that must succeed. */
   async put(path, body) {
     const response = await this.admin('PUT', path, body);

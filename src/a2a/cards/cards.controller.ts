@@ -3,16 +3,16 @@ import { Controller, Get, Param, Req, Res } from '@nestjs/common';
 import { QueryBus } from '@nestjs/cqrs';
 import { ApiBearerAuth, ApiOperation, ApiTags } from '@nestjs/swagger';
 import type { Request, Response } from 'express';
-
+import { ClientConnection } from '../../platform/pki/client-connection.js';
 import { Refusal } from '../../platform/refusal.js';
 import type { Agent } from '../../substrate/agents/model/agent.entity.js';
 import { FindAgent } from '../../substrate/agents/queries/find-agent.js';
 import { ListServedAgents } from '../../substrate/agents/queries/list-served-agents.js';
 import { FindTenant } from '../../substrate/identity/queries/find-tenant.js';
-import { type AgentAddress, holdsSkillsOf } from '../auth-prologue/model/admission.js';
+import { holdsSkillsOf, type AgentAddress } from '../auth-prologue/model/admission.js';
 import { AdmitCaller } from '../auth-prologue/queries/admit-caller.js';
 import { IdentifyCaller } from '../auth-prologue/queries/identify-caller.js';
-import { type Version, versionOf } from '../wire/version.js';
+import { versionOf, type Version } from '../wire/version.js';
 import { FindWellKnown } from './queries/find-well-known.js';
 import { GetCard } from './queries/get-card.js';
 
@@ -36,10 +36,10 @@ export class CardsController {
   @ApiBearerAuth()
   @ApiOperation({ summary: 'The cards of the agents that the caller may use' })
   async catalog(@Req() request: Request, @Res() response: Response): Promise<void> {
-    const principal = await this.queries.execute(new IdentifyCaller(request.headers, ['tasks:read']));
+    const principal = await this.queries.execute(new IdentifyCaller(request, ['tasks:read']));
     const agents = await this.queries.execute(new ListServedAgents(principal.tenant.id));
     const usable = agents.filter((agent) => holdsSkillsOf(principal, agent));
-    const reader = { version: readerVersion(request), extended: true };
+    const reader = readerOf(request, true);
     const cards = usable.map(
       async (agent) => (await this.queries.execute(new GetCard(principal.tenant.name, agent, reader))).card,
     );
@@ -61,7 +61,7 @@ export class CardsController {
     const address = { tenant, agent: name };
     const open = await this.findPublic(address);
     if (open) return this.send(response, 'public', tenant, open);
-    const principal = await this.queries.execute(new IdentifyCaller(request.headers, ['tasks:read']));
+    const principal = await this.queries.execute(new IdentifyCaller(request, ['tasks:read']));
     const { agent } = await this.queries.execute(new AdmitCaller(principal, address));
     await this.send(response, 'private', tenant, agent);
   }
@@ -76,7 +76,7 @@ export class CardsController {
 
   /** Express answers a conditional request with 304. */
   private async send(response: Response, audience: 'public' | 'private', tenant: string, agent: Agent): Promise<void> {
-    const reader = { version: readerVersion(response.req), extended: audience === 'private' };
+    const reader = readerOf(response.req, audience === 'private');
     const { card, etag } = await this.queries.execute(new GetCard(tenant, agent, reader));
     // Settings shape the card too, and they may have changed at the last start.
     const modified = new Date(Math.max(agent.updatedAt.getTime(), performance.timeOrigin));
@@ -89,6 +89,10 @@ export class CardsController {
       .vary(A2A_VERSION_HEADER)
       .json(card);
   }
+}
+
+function readerOf(request: Request, extended: boolean): GetCard['reader'] {
+  return { version: readerVersion(request), extended, isFederated: ClientConnection.of(request.socket) !== undefined };
 }
 
 /** A reader of a version that we lack still gets the card, which tells it the versions that we have. */

@@ -1,5 +1,6 @@
 import { SignJWT } from 'jose';
 import type { Key } from '../../platform/keys/seal.js';
+import { labelOf } from '../../substrate/sessions/model/events.js';
 import type { CallSite } from '../../substrate/tools/model/tool.js';
 import { PeerLink } from './client/peer-link.js';
 
@@ -22,7 +23,7 @@ export function callerHeaders(site: CallSite, link: PeerLink, key: Key, issuer: 
       })
         .setProtectedHeader({ alg: 'ES256', typ: 'legation-caller+jwt', kid: key.id })
         .setIssuer(issuer)
-        .setSubject(caller.kind === 'operator' ? caller.name : `${tenant}.${caller.name}`)
+        .setSubject(caller.kind === 'operator' ? caller.name : `${tenant}.${labelOf(caller)}`)
         .setAudience(audience.href)
         .setIssuedAt(now)
         .setExpirationTime(now + LIFETIME_SECONDS)

@@ -3,7 +3,7 @@ import { Database, sql } from '../../platform/database/database.js';
 import { Jobs } from '../../platform/jobs/jobs.js';
 import { Lifecycle } from '../../platform/lifecycle.js';
 import { Journal } from '../../substrate/journal/journal.js';
-import { Courier, type Errand, LEASE } from './courier.js';
+import { Courier, LEASE, type Errand } from './courier.js';
 
 const SWEEP_MS = 1000;
 const GATHER_MS = 20;
@@ -23,7 +23,7 @@ const BEHIND_AMONG = behind('AND session_id = ANY ($1::uuid[])');
 const RESERVE = sql<Errand>(`
   UPDATE webhooks SET due_at = now() + ${LEASE}, lease = NULL
   WHERE id = ANY (ARRAY(SELECT id FROM webhooks WHERE id = ANY ($1::uuid[]) AND due_at <= now() FOR NO KEY UPDATE SKIP LOCKED))
-  RETURNING id, caller_id AS "callerId", attempts > 0 AS "isRetry", substring(url FROM '^[^/]+//[^/]+') AS origin`);
+  RETURNING id, coalesce(caller_id, federated_caller_id) AS "callerId", attempts > 0 AS "isRetry", substring(url FROM '^[^/]+//[^/]+') AS origin`);
 
 /**
  * Enqueues a job for each webhook that is behind its session's journal. Appends are only hints: the sweep alone finds

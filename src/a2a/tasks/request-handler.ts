@@ -13,7 +13,7 @@ import type { Admission } from '../auth-prologue/model/admission.js';
 import { GetCard } from '../cards/queries/get-card.js';
 import type { Dialect, Results, UnaryMethod } from '../wire/dialect.js';
 import { isStreaming } from '../wire/methods.js';
-import { type Method, type Params, RequestValidator } from '../wire/requests.js';
+import { RequestValidator, type Method, type Params } from '../wire/requests.js';
 import type { WireFrame } from '../wire/shapes.js';
 import { CALL_STATUS_OF } from '../wire/states.js';
 import type { TaskCall } from './task-call.js';
@@ -69,7 +69,15 @@ export class RequestHandler {
       ListTaskPushNotificationConfigs: webhooks.list.bind(webhooks),
       DeleteTaskPushNotificationConfig: webhooks.delete.bind(webhooks),
       GetExtendedAgentCard: async (_params, { principal, agent, version }) =>
-        (await queries.execute(new GetCard(principal.tenant.name, agent, { version, extended: true }))).card,
+        (
+          await queries.execute(
+            new GetCard(principal.tenant.name, agent, {
+              version,
+              extended: true,
+              isFederated: principal.kind === 'federated',
+            }),
+          )
+        ).card,
     };
     this.streaming = {
       SendStreamingMessage: tasks.sendStreaming.bind(tasks),

@@ -4,6 +4,8 @@ const TASK_SCOPES = { 'tasks:write': SCOPES['tasks:write'], 'tasks:read': SCOPES
 
 export interface SecuritySetting {
   publicUrl: string;
+  /** The card is for the federation listener. */
+  isFederated: boolean;
   takesApiKeys: boolean;
   /** The discovery URLs of the tenant's issuers. One that has none is covered by `bearer`. */
   discoveryUrls: string[];
@@ -12,11 +14,22 @@ export interface SecuritySetting {
 export type SecurityScheme =
   | { oauth2SecurityScheme: { flows: object; oauth2MetadataUrl: string } }
   | { openIdConnectSecurityScheme: { openIdConnectUrl: string } }
+  | { mtlsSecurityScheme: { description: string } }
   | { httpAuthSecurityScheme: { scheme: string } }
   | { apiKeySecurityScheme: { location: string; name: string } };
 
 /** Any one of the schemes is enough. */
-export function securityOf({ publicUrl, takesApiKeys, discoveryUrls }: SecuritySetting) {
+export function securityOf(setting: SecuritySetting) {
+  const securitySchemes: Record<string, SecurityScheme> = setting.isFederated
+    ? { mtls: { mtlsSecurityScheme: { description: 'A certificate with the SPIFFE id of a federated caller' } } }
+    : tokenSchemes(setting);
+  const securityRequirements = Object.keys(securitySchemes).map((name) => ({
+    schemes: { [name]: { list: Object.keys(TASK_SCOPES) } },
+  }));
+  return { securitySchemes, securityRequirements };
+}
+
+function tokenSchemes({ publicUrl, takesApiKeys, discoveryUrls }: SecuritySetting) {
   const securitySchemes: Record<string, SecurityScheme> = {
     oauth: {
       oauth2SecurityScheme: {
@@ -29,8 +42,5 @@ export function securityOf({ publicUrl, takesApiKeys, discoveryUrls }: SecurityS
   };
   for (const [index, openIdConnectUrl] of [...new Set(discoveryUrls)].entries())
     securitySchemes[index === 0 ? 'oidc' : `oidc${index + 1}`] = { openIdConnectSecurityScheme: { openIdConnectUrl } };
-  const securityRequirements = Object.keys(securitySchemes).map((name) => ({
-    schemes: { [name]: { list: Object.keys(TASK_SCOPES) } },
-  }));
-  return { securitySchemes, securityRequirements };
+  return securitySchemes;
 }

@@ -1,10 +1,11 @@
 import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import { type JWK, jwtVerify, SignJWT } from 'jose';
+import { jwtVerify, SignJWT, type JWK } from 'jose';
 import { stringify } from 'safe-stable-stringify';
 import type { Key } from '../../platform/keys/seal.js';
 import { addUsage } from '../../substrate/sessions/model/budget.js';
 import type { StoredPart } from '../../substrate/sessions/model/content.js';
+import { labelOf } from '../../substrate/sessions/model/events.js';
 import type { Session } from '../../substrate/sessions/model/session.js';
 import { wireUsage, type WireUsage } from './federation.js';
 import { fromWirePart, toWirePart } from './parts.js';
@@ -38,7 +39,7 @@ export function signReceipt(session: Session, terminalHash: Buffer, key: Key, is
     usage: wireUsage(addUsage(metered, reported)),
     artifact_digest: artifactDigest(artifacts.values()),
   };
-  const audience = `${tenant}.${caller.name}`;
+  const audience = `${tenant}.${labelOf(caller)}`;
   return new SignJWT({ ...receipted, caller: audience, event_hash: terminalHash.toString('base64url') })
     .setProtectedHeader({ alg: 'ES256', typ: TYPE, kid: key.id })
     .setIssuer(issuer)

@@ -7,6 +7,7 @@ import { BundleModule } from '../../substrate/agents/commands/bundle-module.js';
 import { AGENTS } from '../../substrate/agents/commands/publish-agent.js';
 import type { AgentDto } from '../../substrate/agents/model/agent.dto.js';
 import type { Bundle } from '../../substrate/agents/model/bundle.js';
+import { DEPLOYMENT } from '../../substrate/audit/commands/record-changes.js';
 import { OPERATOR } from '../../substrate/identity/model/principal.js';
 import { Tenant } from '../../substrate/identity/model/tenant.entity.js';
 import { MCP_SERVERS } from '../../substrate/mcp/commands/put-mcp-server.js';
@@ -15,6 +16,7 @@ import { differenceOf } from '../difference.js';
 import { prune } from '../prune.js';
 import { SourceFile } from '../source-file.js';
 import { applyTenant, parseTenant, Problems, type TenantDeclaration } from '../tenant-declaration.js';
+import { applyTrustBundles, parseTrustBundles, type TrustDeclaration } from '../trust-declaration.js';
 
 export interface AppliedChange {
   action: string;
@@ -42,6 +44,7 @@ class RolledBack extends Error {
 
 interface Declaration {
   tenants: TenantDeclaration[];
+  trustBundles: TrustDeclaration;
   /** Null clears it; undefined leaves it as it is. */
   wellKnown?: AgentAddress | null;
 }
@@ -67,7 +70,7 @@ export class ApplyFileHandler {
     const content = file.content(process.env, problems);
     problems.raise();
 
-    const top = new Map(problems.entries([], content, ['$schema', 'wellKnown', 'tenants']));
+    const top = new Map(problems.entries([], content, ['$schema', 'wellKnown', 'trustBundles', 'tenants']));
     // A failed export or template leaves an empty file, which must not be taken for an order to delete.
     if (prunes && !top.get('tenants'))
       problems.add(['tenants'], 'is missing or empty; write "tenants: {}" to prune everything');
@@ -76,11 +79,12 @@ export class ApplyFileHandler {
       tenants.push(await parseTenant(name, body, problems, { path: ['tenants', name], fromText: true }));
     }
     const wellKnown = parseWellKnown(top.get('wellKnown'), problems);
+    const trustBundles = await parseTrustBundles(top.get('trustBundles'), dirname(file.path), problems);
     placePrograms(tenants, dirname(file.path));
     // Before the transaction, which may not sit idle.
     await this.bundleModules(tenants, dirname(file.path), problems);
     problems.raise();
-    return { tenants, wellKnown };
+    return { tenants, trustBundles, wellKnown };
   }
 
   private async bundleModules(tenants: TenantDeclaration[], directory: string, problems: Problems): Promise<void> {
@@ -110,7 +114,7 @@ export class ApplyFileHandler {
 
   private async change(
     change: Change,
-    { tenants, wellKnown }: Declaration,
+    { tenants, trustBundles, wellKnown }: Declaration,
     prunes?: boolean,
   ): Promise<AppliedChange[]> {
     const names = new Map((await change.manager.find(Tenant)).map(({ id, name }) => [id, name]));
@@ -119,6 +123,7 @@ export class ApplyFileHandler {
     const kept = prunes ? await prune(this.commands, change, tenants) : [];
     for (const tenant of tenants) names.set((await applyTenant(this.commands, change, tenant)).row.id, tenant.name);
 
+    await applyTrustBundles(this.commands, change, trustBundles, prunes);
     const problems = new Problems();
     if (wellKnown !== undefined)
       await problems.under(['wellKnown'], () => this.commands.execute(new SetWellKnown(change, wellKnown)));
@@ -126,7 +131,10 @@ export class ApplyFileHandler {
 
     const made = change.entries.map(({ tenantId, collection, id, action, before, after }) => ({
       action,
-      row: collection === 'tenants' ? id : `${names.get(tenantId) ?? tenantId}/${collection}/${id}`,
+      row:
+        collection === 'tenants'
+          ? id
+          : `${tenantId === DEPLOYMENT ? '' : `${names.get(tenantId) ?? tenantId}/`}${collection}/${id}`,
       details: differenceOf(before, after),
     }));
     return [...made, ...kept.map(({ tenant, reason }) => ({ action: 'kept', row: tenant, details: [reason] }))];

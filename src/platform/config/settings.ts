@@ -2,6 +2,7 @@ import { isIPv6 } from 'node:net';
 import { resolve } from 'node:path';
 import { z } from 'zod';
 import { AllowList } from '../egress/allow-list.js';
+import { DOMAIN_RULE, isTrustDomain } from '../pki/spiffe-id.js';
 import { invalid, invalidField, messageOf, violationsOf } from '../refusal.js';
 
 const KIB = 1024;
@@ -68,6 +69,19 @@ const masterKey = z
   .regex(/^[\w+/-]{43}=?$/, 'must be 32 bytes in base64; make one with: openssl rand -base64 32')
   .optional();
 
+export function isHostAndPort(address: string): boolean {
+  return /^[^\s/@]+:\d+$/.test(address) && URL.canParse(`https://${address}`);
+}
+
+function baseUrl(protocol: RegExp, error: string) {
+  return z
+    .url({ protocol, error })
+    .regex(/^[^?#@]*$/, 'must have no credentials, query or fragment')
+    .optional();
+}
+
+const optionalPort = whole(0, { min: 0, max: 65535 });
+
 const VARIABLES = z.object({
   HOST: z.string().default('127.0.0.1'),
   PORT: whole(8080, { max: 65535 }),
@@ -77,10 +91,7 @@ const VARIABLES = z.object({
     .optional(),
   LEGATION_DATABASE_POOL: whole(10, { min: 2, max: 1000 }),
   LEGATION_DATA_DIR: z.string().default('.legation'),
-  LEGATION_PUBLIC_URL: z
-    .url({ protocol: /^https?$/, error: 'must be an http or https URL' })
-    .regex(/^[^?#@]*$/, 'must have no credentials, query or fragment')
-    .optional(),
+  LEGATION_PUBLIC_URL: baseUrl(/^https?$/, 'must be an http or https URL'),
   LEGATION_ADMIN_TOKEN: z
     .string()
     .regex(/^[\x21-\x7e]+$/, 'must be printable ASCII without spaces')
@@ -91,13 +102,25 @@ const VARIABLES = z.object({
   LEGATION_EGRESS_ALLOW: allowList,
   LEGATION_WEBHOOK_ALLOW: allowList,
   LEGATION_WEBHOOK_RETRY_SECONDS: whole(24 * HOUR_SECONDS),
-  LEGATION_GRPC_PORT: whole(0, { min: 0, max: 65535 }),
+  LEGATION_GRPC_PORT: optionalPort,
   LEGATION_GRPC_URL: z
     .string()
     .regex(/^(https?:\/\/)?[^\s/@]+$/, 'must be host:port, or that after https://')
     .optional(),
   LEGATION_GRPC_TLS_CERT: z.string().optional(),
   LEGATION_GRPC_TLS_KEY: z.string().optional(),
+  LEGATION_TRUST_DOMAIN: z.string().refine(isTrustDomain, DOMAIN_RULE).optional(),
+  LEGATION_CA_CERT: z.string().optional(),
+  LEGATION_CA_KEY: z.string().optional(),
+  LEGATION_CERTIFICATE_SECONDS: whole(24 * HOUR_SECONDS, { min: 4, max: 90 * 24 * HOUR_SECONDS }),
+  LEGATION_FEDERATION_PORT: optionalPort,
+  LEGATION_FEDERATION_URL: baseUrl(/^https$/, 'must be an https URL'),
+  LEGATION_WORKER_PORT: optionalPort,
+  LEGATION_WORKER_URL: z
+    .string()
+    .transform((url) => url.replace(/^https:\/\//, ''))
+    .refine(isHostAndPort, 'must be host:port')
+    .optional(),
   LEGATION_PROXY_HOPS: whole(0, { min: 0, max: 16 }),
   LEGATION_LOG_LEVEL: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
   LEGATION_DRAIN_SECONDS: whole(3, { min: 0, max: HOUR_SECONDS }),
@@ -130,6 +153,11 @@ export abstract class Settings {
   abstract readonly webhookRetrySeconds: number;
   /** Absent when the binding is off. `tls` has the paths of PEM files. */
   abstract readonly grpc: { port: number; url: string; tls?: { cert: string; key: string } } | undefined;
+  /** Absent when the org CA is off. `own` has the paths of an operator's intermediate and its key. */
+  abstract readonly ca: { domain: string; leafSeconds: number; own?: { cert: string; key: string } } | undefined;
+  /** Absent when the listener is off, like `workers`, whose `url` is `host:port`. */
+  abstract readonly federation: { port: number; url: string } | undefined;
+  abstract readonly workers: { port: number; url: string } | undefined;
   abstract readonly proxyHops: number;
   abstract readonly logLevel: string;
   abstract readonly drainSeconds: number;
@@ -164,6 +192,7 @@ export function parseSettings(environment: Record<string, string | undefined>): 
     webhookAllow: variables.LEGATION_WEBHOOK_ALLOW,
     webhookRetrySeconds: variables.LEGATION_WEBHOOK_RETRY_SECONDS,
     grpc: grpcOf(variables),
+    ...pkiOf(variables),
     proxyHops: variables.LEGATION_PROXY_HOPS,
     logLevel: variables.LEGATION_LOG_LEVEL,
     drainSeconds: variables.LEGATION_DRAIN_SECONDS,
@@ -180,6 +209,24 @@ function grpcOf(variables: z.output<typeof VARIABLES>): Settings['grpc'] {
   if (port === 0) return undefined;
   const url = variables.LEGATION_GRPC_URL ?? `${reachableHost(variables.HOST)}:${port}`;
   return { port, url, tls: cert && key ? { cert, key } : undefined };
+}
+
+function pkiOf(variables: z.output<typeof VARIABLES>): Pick<Settings, 'ca' | 'federation' | 'workers'> {
+  const { LEGATION_TRUST_DOMAIN: domain, LEGATION_CA_CERT: cert, LEGATION_CA_KEY: key } = variables;
+  if (!cert !== !key) throw invalidField('LEGATION_CA_CERT and LEGATION_CA_KEY', 'must be set together');
+  for (const name of ['LEGATION_CA_CERT', 'LEGATION_FEDERATION_PORT', 'LEGATION_WORKER_PORT'] as const)
+    if (variables[name] && !domain) throw invalidField(name, 'needs LEGATION_TRUST_DOMAIN');
+  const listener = (port: number, url: string | undefined, scheme: string) =>
+    port === 0
+      ? undefined
+      : { port, url: url?.replace(/\/+$/, '') ?? `${scheme}${reachableHost(variables.HOST)}:${port}` };
+  return {
+    ca: domain
+      ? { domain, leafSeconds: variables.LEGATION_CERTIFICATE_SECONDS, own: cert && key ? { cert, key } : undefined }
+      : undefined,
+    federation: listener(variables.LEGATION_FEDERATION_PORT, variables.LEGATION_FEDERATION_URL, 'https://'),
+    workers: listener(variables.LEGATION_WORKER_PORT, variables.LEGATION_WORKER_URL, ''),
+  };
 }
 
 function reachableHost(host: string): string {

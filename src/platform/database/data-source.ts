@@ -1,5 +1,5 @@
 import type { ClientBase } from 'pg';
-import { type DataSource, type DataSourceOptions, MigrationExecutor } from 'typeorm';
+import { MigrationExecutor, type DataSource, type DataSourceOptions } from 'typeorm';
 import { log } from '../telemetry/log.js';
 import { InitialSchema1798000000000 } from './migrations/1798000000000-initial-schema.js';
 import { JobQueues1798000001000 } from './migrations/1798000001000-job-queues.js';
@@ -7,6 +7,7 @@ import { Webhooks1798000002000 } from './migrations/1798000002000-webhooks.js';
 import { RecordAndUsage1798000003000 } from './migrations/1798000003000-record-and-usage.js';
 import { ModelsAndMcp1798000004000 } from './migrations/1798000004000-models-and-mcp.js';
 import { IdentityAndErasure1798000005000 } from './migrations/1798000005000-identity-and-erasure.js';
+import { TrustAndWorkers1798000006000 } from './migrations/1798000006000-trust-and-workers.js';
 
 export interface Connection {
   url: string | undefined;
@@ -41,6 +42,7 @@ export function dataSourceOptions({ url, poolSize, embedded, queryTimeoutMs }: C
       RecordAndUsage1798000003000,
       ModelsAndMcp1798000004000,
       IdentityAndErasure1798000005000,
+      TrustAndWorkers1798000006000,
     ],
     poolErrorHandler: (error: unknown) => log.debug({ err: error }, 'an idle database connection was lost'),
     extra: {

@@ -30,6 +30,7 @@ export function memoise<Args extends (string | number)[], Value>(
 @Injectable()
 export class RowCaches {
   private readonly caches: LRUCache<string, Promise<unknown>>[] = [];
+  private readonly listeners: (() => void)[] = [];
 
   constructor(notifications: Notifications) {
     notifications.subscribe(CHANNEL, { onNotice: () => this.clear(), onGap: () => this.clear() });
@@ -41,6 +42,11 @@ export class RowCaches {
     return memoise(cache, load);
   }
 
+  /** Told, at best effort, when admin rows have changed on any replica. */
+  onChange(listener: () => void): void {
+    this.listeners.push(listener);
+  }
+
   /** Empties the caches of every replica when the transaction commits. */
   async invalidate(transaction: Transaction): Promise<void> {
     await transaction.query(ANNOUNCE);
@@ -49,5 +55,6 @@ export class RowCaches {
 
   private clear(): void {
     for (const cache of this.caches) cache.clear();
+    for (const listener of this.listeners) listener();
   }
 }

@@ -1,12 +1,12 @@
 import type { LookupAddress } from 'node:dns';
 import { fetch, type RequestInit as UndiciInit } from 'undici';
 import { citeLimit, type Settings } from '../config/settings.js';
-import { messageOf } from '../refusal.js';
+import type { MutualTls } from '../pki/trust.js';
 import { atTime, onAbort } from '../time.js';
 import { AddressGuard } from './address-guard.js';
 import { AllowList } from './allow-list.js';
-import { EgressError } from './egress-error.js';
-import { type Resolver, systemResolver, waryResolver } from './resolve-name.js';
+import { asEgressError, bundleChanged, EgressError, requireTls } from './egress-error.js';
+import { systemResolver, waryResolver, type Resolver } from './resolve-name.js';
 
 /** Who wrote the row that has the URL. Only the operator's own choices may use `LEGATION_EGRESS_ALLOW`. */
 export type Author = 'operator' | 'tenant';
@@ -22,6 +22,8 @@ export interface EgressOptions {
   maxBytes?: number;
   /** Headers that hold secrets. With any, a redirect is returned instead of followed. */
   credentials?: Record<string, string>;
+  /** In place of the public roots. Redirects are not followed then either. */
+  mutualTls?: MutualTls;
 }
 
 const MAX_REDIRECTS = 5;
@@ -61,12 +63,14 @@ export class Egress {
       exchange.abort(new EgressError('timeout', `${url.host} did not answer within ${options.timeoutMs} ms`)),
     );
     const stopListening = onAbort(init.signal, () => exchange.abort(init.signal?.reason));
+    const stopTrusting = onAbort(options.mutualTls?.theirBundle.withdrawn, () => exchange.abort(bundleChanged(url)));
     const release = () => {
+      stopTrusting();
       stopTimer();
       stopListening();
     };
     const explain = (error: unknown): unknown =>
-      exchange.signal.aborted ? exchange.signal.reason : asEgressError(error, url);
+      exchange.signal.aborted ? exchange.signal.reason : asEgressError(error, url, options.mutualTls);
 
     try {
       const response = await this.send(url, { ...init, signal: exchange.signal }, options);
@@ -96,14 +100,16 @@ export class Egress {
   }
 
   async onApplicationShutdown(): Promise<void> {
-    await Promise.all(Object.values(this.guards).map((guard) => guard.dispatcher.destroy()));
+    await Promise.all(Object.values(this.guards).map((guard) => guard.destroy()));
   }
 
   private async send(url: URL, init: RequestInit, options: EgressOptions, redirects = 0): Promise<Response> {
     const guard = this.guards[options.author];
     guard.vetUrl(url);
+    if (options.mutualTls) requireTls(url);
     const headers = new Headers(init.headers);
     const follow =
+      !options.mutualTls &&
       !options.credentials &&
       !headers.has('authorization') &&
       !headers.has('cookie') &&
@@ -111,7 +117,8 @@ export class Egress {
       (init.redirect ?? 'follow') === 'follow';
     for (const [name, value] of Object.entries(options.credentials ?? {})) headers.set(name, value);
 
-    const request = { ...init, headers: [...headers], redirect: 'manual', dispatcher: guard.dispatcher } as UndiciInit;
+    const dispatcher = guard.dispatcher(options.mutualTls);
+    const request = { ...init, headers: [...headers], redirect: 'manual', dispatcher } as UndiciInit;
     const response = await fetch(url, request);
     const location = response.headers.get('location');
     if (!follow || !location || !REDIRECTS.has(response.status)) return response;
@@ -153,12 +160,4 @@ export class Egress {
       cancel: close,
     });
   }
-}
-
-function asEgressError(error: unknown, url: URL): EgressError {
-  const cause = error instanceof TypeError && error.cause instanceof Error ? error.cause : error;
-  if (cause instanceof EgressError) return cause;
-  // The code, where there is one: the message would name the address that the host resolved to.
-  const detail = cause instanceof Error && 'code' in cause ? String(cause.code) : messageOf(cause);
-  return new EgressError('unreachable', `${url.host} could not be reached (${detail})`, { cause });
 }

@@ -1,10 +1,13 @@
 import { isIP } from 'node:net';
-import { Client, credentials } from '@grpc/grpc-js';
+import { Client, credentials, type ChannelCredentials } from '@grpc/grpc-js';
 import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
 import { Settings } from '../config/settings.js';
+import { clientContextOf, poolKeyOf, type MutualTls } from '../pki/trust.js';
+import { expectServer } from '../pki/verify-certificate.js';
 import { bareHost } from './address-guard.js';
-import { type Chooser, Egress } from './egress.js';
+import { requireTls } from './egress-error.js';
+import { Egress, type Chooser } from './egress.js';
 
 /** gRPC clients that connect only to addresses which the egress guard has vetted. */
 @Injectable()
@@ -22,8 +25,9 @@ export class GrpcChannels {
     private readonly settings: Settings,
   ) {}
 
-  /** An `https` URL means TLS, checked against the URL's host name. */
-  async clientFor(url: URL, author: Chooser): Promise<Client> {
+  /** An `https` URL means TLS, checked against the URL's host name unless it is mutual. */
+  async clientFor(url: URL, author: Chooser, mutualTls?: MutualTls): Promise<Client> {
+    if (mutualTls) requireTls(url);
     const vetted = await this.egress.resolve(url, author);
     const isSecure = url.protocol === 'https:';
     const port = url.port || (isSecure ? '443' : '80');
@@ -32,10 +36,10 @@ export class GrpcChannels {
     const v6 = vetted.filter(({ family }) => family === 6).map(({ address }) => `[${address}]:${port}`);
     const target = v4.length > 0 ? `ipv4:${v4.sort().join()}` : `ipv6:${v6.sort().join()}`;
 
-    const key = `${url.origin} ${target}`;
+    const key = `${url.origin} ${target} ${mutualTls ? poolKeyOf(mutualTls) : ''}`;
     const client =
       this.clients.get(key) ??
-      new Client(target, isSecure ? credentials.createSsl() : credentials.createInsecure(), {
+      new Client(target, isSecure ? secureCredentials(mutualTls) : credentials.createInsecure(), {
         'grpc.default_authority': url.host,
         ...(isSecure && !isIP(bareHost(url)) && { 'grpc.ssl_target_name_override': url.hostname }),
         'grpc.enable_http_proxy': 0,
@@ -53,4 +57,11 @@ export class GrpcChannels {
   onApplicationShutdown(): void {
     this.clients.clear();
   }
+}
+
+function secureCredentials(mutualTls: MutualTls | undefined): ChannelCredentials {
+  if (!mutualTls) return credentials.createSsl();
+  return credentials.createFromSecureContext(clientContextOf(mutualTls.ours, mutualTls.theirBundle.pem), {
+    checkServerIdentity: expectServer(mutualTls.theirId),
+  });
 }

@@ -1,5 +1,5 @@
-import { type ServerResponse, STATUS_CODES } from 'node:http';
-import { type ArgumentsHost, Catch, type ExceptionFilter, HttpException } from '@nestjs/common';
+import { STATUS_CODES, type ServerResponse } from 'node:http';
+import { Catch, HttpException, type ArgumentsHost, type ExceptionFilter } from '@nestjs/common';
 import { isOutage } from '../database/outage.js';
 import { Refusal, type RefusalCode } from '../refusal.js';
 import { log } from '../telemetry/log.js';
@@ -8,6 +8,7 @@ export const HTTP_STATUS: Record<RefusalCode, number> = {
   invalid: 400,
   malformed_json: 400,
   unauthenticated: 401,
+  unsupported: 401,
   forbidden: 403,
   not_found: 404,
   conflict: 409,
@@ -62,14 +63,17 @@ export function headersOf({ details: { challenge, retryAfterSeconds } }: Refusal
   };
 }
 
+export function sendProblem(response: ServerResponse, error: unknown): void {
+  const problem = problemOf(error);
+  if (response.headersSent) return void response.destroy();
+  const refusal = problem.status === 500 || error instanceof HttpException ? undefined : disclose(error);
+  if (refusal) response.setHeaders(new Headers(headersOf(refusal)));
+  sendJson(response, problem.status, problem, 'application/problem+json');
+}
+
 @Catch()
 export class ProblemFilter implements ExceptionFilter {
   catch(error: unknown, host: ArgumentsHost): void {
-    const response = host.switchToHttp().getResponse<ServerResponse>();
-    const problem = problemOf(error);
-    if (response.headersSent) return void response.destroy();
-    const refusal = problem.status === 500 || error instanceof HttpException ? undefined : disclose(error);
-    if (refusal) response.setHeaders(new Headers(headersOf(refusal)));
-    sendJson(response, problem.status, problem, 'application/problem+json');
+    sendProblem(host.switchToHttp().getResponse<ServerResponse>(), error);
   }
 }

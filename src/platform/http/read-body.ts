@@ -27,9 +27,13 @@ export function checkDepth(json: string, limits: Limits): void {
   }
 }
 
-/** Resolves to undefined for an empty body. */
-export async function readJson(request: IncomingMessage, limits: Limits): Promise<unknown> {
-  const text = await readText(request, limits.bodyBytes, citeLimit(limits, 'bodyBytes'));
+/** Resolves to undefined for an empty body. `maxBytes` is for a route that anyone may call. */
+export async function readJson(request: IncomingMessage, limits: Limits, maxBytes?: number): Promise<unknown> {
+  const text = await readText(
+    request,
+    maxBytes ?? limits.bodyBytes,
+    String(maxBytes ?? citeLimit(limits, 'bodyBytes')),
+  );
   if (text === '') return undefined;
   if (!JSON_MEDIA_TYPE.test(request.headers['content-type'] ?? 'application/json')) {
     throw new Refusal('unsupported_media_type', 'Content-Type must be application/json');

@@ -1,11 +1,11 @@
 import {
   applyDecorators,
-  type CanActivate,
   createParamDecorator,
-  type ExecutionContext,
   Injectable,
-  type Type,
   UseGuards,
+  type CanActivate,
+  type ExecutionContext,
+  type Type,
 } from '@nestjs/common';
 import { CommandBus, QueryBus } from '@nestjs/cqrs';
 import { ApiBearerAuth, ApiParam, ApiResponse, ApiTags } from '@nestjs/swagger';
@@ -76,7 +76,7 @@ class AdminGuard implements CanActivate {
 
   async canActivate(context: ExecutionContext): Promise<boolean> {
     const request = context.switchToHttp().getRequest<Request<{ tenant?: string }>>();
-    const principal = await this.queries.execute(new Authenticate(request.headers));
+    const principal = await this.queries.execute(new Authenticate(request));
     const tenant = await this.tenantFor(principal, request.params.tenant);
     authorised.set(request, new AdminRequest(principal, tenant, request, this.settings));
     return true;
@@ -101,6 +101,20 @@ export function AdminRoutes(tag: string): ClassDecorator {
     ApiBearerAuth(),
     ApiResponse({ status: '4XX', description: 'An RFC 9457 problem', type: ProblemDto }),
   );
+}
+
+@Injectable()
+class OperatorGuard implements CanActivate {
+  canActivate(context: ExecutionContext): boolean {
+    const admin = authorised.get(context.switchToHttp().getRequest<Request>());
+    admin?.requireOperator();
+    return admin !== undefined;
+  }
+}
+
+/** For a controller that serves the operator alone. */
+export function OperatorRoutes(tag: string): ClassDecorator {
+  return applyDecorators(AdminRoutes(`${tag} (operator only)`), UseGuards(OperatorGuard));
 }
 
 export const TenantParam = () => ApiParam({ name: 'tenant', type: String });

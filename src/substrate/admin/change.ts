@@ -6,7 +6,7 @@ import type { EntityTarget } from 'typeorm';
 import { Database, type Transaction } from '../../platform/database/database.js';
 import { RowCaches } from '../../platform/database/row-caches.js';
 import type { Author } from '../../platform/egress/egress.js';
-import { type AdminChange, RecordChanges } from '../audit/commands/record-changes.js';
+import { DEPLOYMENT, RecordChanges, type AdminChange } from '../audit/commands/record-changes.js';
 import type { Actor } from '../sessions/model/events.js';
 import type { ManagedRow, Source } from './managed-row.js';
 
@@ -73,7 +73,8 @@ export class Change {
     const collection = this.manager
       .getRepository(entity)
       .metadata.tableName.replace(/_(.)/g, (_match, letter: string) => letter.toUpperCase());
-    this.entries.push({ tenantId: row.tenantId ?? row.id, collection, id: row.name, action, ...rows });
+    const tenantId = row.tenantId ?? (collection === 'tenants' ? row.id : DEPLOYMENT);
+    this.entries.push({ tenantId, collection, id: row.name, action, ...rows });
   }
 }
 

@@ -1,7 +1,7 @@
 import type { Type } from '@nestjs/common';
 import { Command } from '@nestjs/cqrs';
-import { type EntityManager, type EntityTarget, type FindOptionsWhere, MoreThan } from 'typeorm';
-import { validate as isUuid, NIL } from 'uuid';
+import { MoreThan, type EntityManager, type EntityTarget, type FindOptionsWhere } from 'typeorm';
+import { NIL, validate as isUuid } from 'uuid';
 import { invalidField, Refusal } from '../../platform/refusal.js';
 import type { Change, Saved } from './change.js';
 import { ID_PATTERN, ID_RULE, type ManagedRow, type TenantRow } from './managed-row.js';
@@ -51,6 +51,7 @@ const READ_ONLY = [
   'unpriced',
   'previousSecretUntil',
   'lastProbe',
+  'roots',
 ];
 
 /** Lets what was read be written back. */
@@ -105,8 +106,17 @@ export async function listById<Row extends { id: string; tenantId: string }, Vie
     order: { id: 'ASC' },
     take: limit + 1,
   });
-  const rows = found.slice(0, limit) as Row[];
-  return { items: rows.map(view), nextCursor: found.length > limit ? (rows.at(-1)?.id ?? null) : null };
+  const { items, nextCursor } = pageOf(found as Row[], limit);
+  return { items: items.map(view), nextCursor };
+}
+
+/** From up to `limit + 1` rows, in the order of their ids. */
+export function pageOf<Row extends { id: string }>(
+  found: Row[],
+  limit: number,
+): { items: Row[]; nextCursor: string | null } {
+  const items = found.slice(0, limit);
+  return { items, nextCursor: found.length > limit ? (items.at(-1)?.id ?? null) : null };
 }
 
 export function findById<Row extends { id: string; tenantId: string }>(

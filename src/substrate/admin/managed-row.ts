@@ -1,7 +1,8 @@
 import { Column, PrimaryColumn } from 'typeorm';
 import type { Author } from '../../platform/egress/egress.js';
 
-export type Source = 'file' | 'api';
+/** `server` is for what the org CA makes by itself. */
+export type Source = 'file' | 'api' | 'server';
 
 /** A row that the file or the admin API manages. Its `id` is never reused, so a recreated `name` inherits nothing. */
 export abstract class ManagedRow<Spec extends object = object> {

@@ -1,8 +1,8 @@
 /** What every row shows besides its body. A body may repeat these, and they are ignored. */
 export class ManagedDto {
   id!: string;
-  /** Which of the two wrote it last. */
-  managedBy!: 'file' | 'api';
+  /** Which wrote it last. The server manages only a tenant's certificate. */
+  managedBy!: 'file' | 'api' | 'server';
   createdAt!: Date;
   updatedAt!: Date;
 }

@@ -1,4 +1,4 @@
-import { IsString, Max, Min, IsInt, Matches } from 'class-validator';
+import { IsInt, IsString, Matches, Max, Min } from 'class-validator';
 import { Optional } from './validation.js';
 
 export const DEFAULT_PAGE_SIZE = 50;
@@ -13,7 +13,7 @@ export class PageQueryDto {
 
   /** The `nextCursor` of the page before. */
   @Optional()
-  @Matches(/^[\w-]{1,200}$/, { message: 'is not one that this server gave out' })
+  @Matches(/^[\w.-]{1,2048}$/, { message: 'is not one that this server gave out' })
   @IsString()
   cursor?: string;
 }

@@ -4,7 +4,7 @@ import type { AgentSpec } from './model/published-agent.js';
 
 type Member = keyof AgentDto;
 
-/** Those that not every kind has, with the one that it cannot do without first. */
+/** Those that not every kind has, a model's and a relay's required one first. */
 const MEMBERS: Record<AgentDto['kind'], Member[]> = {
   module: ['module', 'tools', 'credentials', 'config'],
   model: [
@@ -22,12 +22,13 @@ const MEMBERS: Record<AgentDto['kind'], Member[]> = {
     'acceptPartial',
   ],
   relay: ['peer'],
+  worker: ['tools', 'credentials', 'config'],
 };
 
 export function checkMembers(declared: AgentDto): void {
   const { kind } = declared;
   const [needed] = MEMBERS[kind];
-  if (kind !== 'module' && needed && declared[needed] === undefined)
+  if ((kind === 'model' || kind === 'relay') && needed && declared[needed] === undefined)
     throw invalidField(needed, `is required for kind ${kind}`);
   // A read shows empty defaults, and what was read can be written back.
   const isSet = (value: unknown) =>

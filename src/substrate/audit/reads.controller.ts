@@ -10,7 +10,7 @@ import { cursorOf, placeOf } from './model/cursor.js';
 import { AUDITED_TYPES, CALLERS_TYPES, recordView } from './model/event-view.js';
 import { ReaderQueryDto } from './model/reader.dto.js';
 import { usageCsv } from './model/usage-csv.js';
-import { type Grouping, GROUPINGS, usageReport, type UsageReport } from './model/usage-view.js';
+import { GROUPINGS, usageReport, type Grouping, type UsageReport } from './model/usage-view.js';
 import { IdentifyReader } from './queries/identify-reader.js';
 import { ReadEvents } from './queries/read-events.js';
 import { ReadUsage } from './queries/read-usage.js';
@@ -72,9 +72,7 @@ export class ReadsController {
     type: Type<Query>,
     runId: unknown = request.query.run_id,
   ) {
-    const scope = await this.queries.execute(
-      new IdentifyReader(request.headers, { tenant: request.query.tenant, runId }),
-    );
+    const scope = await this.queries.execute(new IdentifyReader(request, { tenant: request.query.tenant, runId }));
     return { scope, query: parseBody(type, request.query, { fromText: true }) };
   }
 

@@ -76,9 +76,9 @@ export class UsageQueryDto extends PeriodQueryDto {
 }
 
 export class AuditExportQueryDto extends PeriodQueryDto {
-  /** A client's name, or `operator`. */
+  /** A client's name, `federated:<name>`, or `operator`. */
   @Optional()
-  @Matches(ID_PATTERN, { message: ID_RULE })
+  @Matches(/^(federated:)?[a-z0-9][a-z0-9-]{0,62}$/, { message: "must be a caller's name" })
   actor?: string;
 
   /** 1,000 unless given. */

@@ -3,7 +3,9 @@ import { Database } from '../../platform/database/database.js';
 import { RowCaches } from '../../platform/database/row-caches.js';
 import { findRow } from '../admin/collection.js';
 import { ID_PATTERN } from '../admin/managed-row.js';
+import type { Actor } from '../sessions/model/events.js';
 import { Client } from './model/client.entity.js';
+import { FederatedCaller } from './model/federated-caller.entity.js';
 import { Tenant } from './model/tenant.entity.js';
 
 @Injectable()
@@ -12,11 +14,24 @@ export class Directory {
   readonly tenantById: (id: string) => Promise<Tenant | null>;
   readonly client: (tenantId: string, name: string) => Promise<Client | null>;
 
+  readonly federatedCallerWith: (spiffeId: string) => Promise<FederatedCaller | null>;
+  private readonly federatedCaller: (tenantId: string, name: string) => Promise<FederatedCaller | null>;
+
   constructor({ manager }: Database, caches: RowCaches) {
+    this.federatedCallerWith = caches.cached((spiffeId: string) => manager.findOneBy(FederatedCaller, { spiffeId }));
+    this.federatedCaller = caches.cached((tenantId: string, name: string) =>
+      findRow(manager, FederatedCaller, tenantId, name),
+    );
     this.tenant = caches.cached(async (name: string) =>
       ID_PATTERN.test(name) ? manager.findOneBy(Tenant, { name }) : null,
     );
     this.tenantById = caches.cached((id: string) => manager.findOneBy(Tenant, { id }));
     this.client = caches.cached((tenantId: string, name: string) => findRow(manager, Client, tenantId, name));
+  }
+
+  /** The row that says what a caller may do. A client and a federated caller may have the same name. */
+  caller(tenantId: string, { kind, name }: Pick<Actor, 'kind' | 'name'>): Promise<Client | FederatedCaller | null> {
+    if (kind === 'operator') return Promise.resolve(null);
+    return kind === 'client' ? this.client(tenantId, name) : this.federatedCaller(tenantId, name);
   }
 }

@@ -6,16 +6,19 @@ import { AccessTokens } from './access-tokens.js';
 import { ClientSecretsController } from './client-secrets.controller.js';
 import { DeleteTenantHandler } from './commands/delete-tenant.js';
 import { CLIENTS, PutClientHandler } from './commands/put-client.js';
+import { FEDERATED_CALLERS, PutFederatedCallerHandler } from './commands/put-federated-caller.js';
 import { ISSUERS, PutIssuerHandler } from './commands/put-issuer.js';
 import { PutTenantHandler } from './commands/put-tenant.js';
 import { Directory } from './directory.js';
 import { ExternalTokens } from './external/external-tokens.js';
 import { Client } from './model/client.entity.js';
+import { FederatedCaller } from './model/federated-caller.entity.js';
 import { Issuer } from './model/issuer.entity.js';
 import { Tenant } from './model/tenant.entity.js';
 import { OAuthController } from './oauth.controller.js';
 import { AuthenticateHandler } from './queries/authenticate.js';
 import { ConfirmPrincipalHandler } from './queries/confirm-principal.js';
+import { FindFederatedCallerHandler } from './queries/find-federated-caller.js';
 import { FindTenantHandler } from './queries/find-tenant.js';
 import { GetSpendCapsHandler } from './queries/get-spend-caps.js';
 import { ListIssuersHandler } from './queries/list-issuers.js';
@@ -24,10 +27,11 @@ import { RuntimeTokensController } from './runtime-tokens/runtime-tokens.control
 import { RuntimeTokens } from './runtime-tokens/runtime-tokens.js';
 
 @Module({
-  imports: [PassportModule, TypeOrmModule.forFeature([Tenant, Client, Issuer, RuntimeToken])],
+  imports: [PassportModule, TypeOrmModule.forFeature([Tenant, Client, FederatedCaller, Issuer, RuntimeToken])],
   controllers: [
     OAuthController,
     collectionController(CLIENTS),
+    collectionController(FEDERATED_CALLERS),
     collectionController(ISSUERS),
     ClientSecretsController,
     RuntimeTokensController,
@@ -39,6 +43,8 @@ import { RuntimeTokens } from './runtime-tokens/runtime-tokens.js';
     RuntimeTokens,
     ListIssuersHandler,
     PutIssuerHandler,
+    PutFederatedCallerHandler,
+    FindFederatedCallerHandler,
     AuthenticateHandler,
     ConfirmPrincipalHandler,
     FindTenantHandler,

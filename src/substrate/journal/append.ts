@@ -1,4 +1,4 @@
-import { type Queryable, sql } from '../../platform/database/database.js';
+import { sql, type Queryable } from '../../platform/database/database.js';
 import type { Link, Recorded, Stream } from './chain.js';
 import { enterUsage, type UsageEntry } from './usage-ledger.js';
 
@@ -21,6 +21,7 @@ export interface SessionRow {
   crashes: number;
   owner: string | null;
   dedupe_key: string | null;
+  worker_digest: string | null;
 }
 
 export interface Append {
@@ -51,17 +52,17 @@ const APPEND_TO_SESSIONS = sql<{ written: string[] }>(`
     SELECT * FROM json_to_recordset($13) AS (
       id uuid, tenant_id uuid, expected_seq int, expected_epoch int, caller_id uuid, agent text, context_id text,
       state text, state_at timestamptz, due_at timestamptz, seq int, epoch int, bytes int, crashes int, owner uuid,
-      dedupe_key text, caller text, subject text, agent_version int)
+      dedupe_key text, caller text, subject text, agent_version int, worker_digest text)
   ), opened AS (
     INSERT INTO sessions (id, tenant_id, caller_id, agent, context_id, state, state_at, due_at, seq, epoch, bytes,
-      crashes, owner, dedupe_key, caller, subject, agent_version)
+      crashes, owner, dedupe_key, caller, subject, agent_version, worker_digest)
     SELECT id, tenant_id, caller_id, agent, context_id, state, state_at, due_at, seq, epoch, bytes,
-      crashes, owner, dedupe_key, caller, subject, agent_version
+      crashes, owner, dedupe_key, caller, subject, agent_version, worker_digest
     FROM head WHERE expected_seq = 0
     ON CONFLICT DO NOTHING RETURNING id
   ), advanced AS (
     UPDATE sessions SET state = head.state, state_at = head.state_at, due_at = head.due_at, seq = head.seq,
-      epoch = head.epoch, bytes = head.bytes, crashes = head.crashes, owner = head.owner
+      epoch = head.epoch, bytes = head.bytes, crashes = head.crashes, owner = head.owner, worker_digest = head.worker_digest
     FROM head
     WHERE sessions.id = ANY ($11::uuid[]) AND sessions.id = head.id
       AND sessions.seq = head.expected_seq AND sessions.epoch = head.expected_epoch

@@ -14,6 +14,7 @@ import { OwnerlessCalls } from './ownership/ownerless-calls.js';
 import { Recovery } from './ownership/recovery.js';
 import { Replica } from './ownership/replica.js';
 import { Runner } from './ownership/runner.js';
+import { Seating } from './ownership/seating.js';
 import { CutHistoryHandler } from './queries/cut-history.js';
 import { FollowSessionHandler } from './queries/follow-session.js';
 import { GetSessionHandler } from './queries/get-session.js';
@@ -38,6 +39,7 @@ import { SessionStore } from './store/session-store.js';
     Recovery,
     Replica,
     Runner,
+    Seating,
     CutHistoryHandler,
     FollowSessionHandler,
     GetSessionHandler,

@@ -7,7 +7,7 @@ import { Authenticate } from '../../../substrate/identity/queries/authenticate.j
 /** The first half of the prologue: a caller that belongs to a tenant, and has at least one of these scopes. It runs before a body is read. */
 export class IdentifyCaller extends Query<TenantPrincipal> {
   constructor(
-    readonly headers: Authenticate['headers'],
+    readonly request: Authenticate['request'],
     readonly anyOf: [Scope, ...Scope[]] = ['tasks:write', 'tasks:read'],
   ) {
     super();
@@ -21,8 +21,8 @@ export class IdentifyCallerHandler {
     private readonly commands: CommandBus,
   ) {}
 
-  async execute({ headers, anyOf }: IdentifyCaller): Promise<TenantPrincipal> {
-    const principal = await this.queries.execute(new Authenticate(headers));
+  async execute({ request, anyOf }: IdentifyCaller): Promise<TenantPrincipal> {
+    const principal = await this.queries.execute(new Authenticate(request));
     if (principal.kind === 'operator') {
       throw new Refusal('forbidden', "The operator's token is for the admin API. A2A takes a client's token");
     }

@@ -7,7 +7,7 @@ import type { PublishedAgent } from '../../../substrate/agents/model/published-a
 import { discoveryUrlOf } from '../../../substrate/identity/model/issuer.entity.js';
 import { ListIssuers } from '../../../substrate/identity/queries/list-issuers.js';
 import { signCard } from '../../wire/card-signature.js';
-import { type Card, cardOf } from '../../wire/card.js';
+import { cardOf, type Card } from '../../wire/card.js';
 import { withLegacyMembers } from '../../wire/legacy/card.js';
 import type { Version } from '../../wire/version.js';
 import { FindWellKnown } from './find-well-known.js';
@@ -22,7 +22,7 @@ export class GetCard extends Query<SignedCard> {
   constructor(
     readonly tenant: string,
     readonly agent: PublishedAgent,
-    readonly reader: { version: Version; extended: boolean },
+    readonly reader: { version: Version; extended: boolean; isFederated: boolean },
   ) {
     super();
   }
@@ -38,8 +38,10 @@ export class GetCardHandler {
     private readonly settings: Settings,
   ) {}
 
-  async execute({ tenant, agent, reader: { version, extended } }: GetCard): Promise<SignedCard> {
-    const { publicUrl, grpc, takesApiKeys } = this.settings;
+  async execute({ tenant, agent, reader: { version, extended, isFederated } }: GetCard): Promise<SignedCard> {
+    const { federation, takesApiKeys } = this.settings;
+    const { publicUrl, grpc } =
+      isFederated && federation ? { publicUrl: federation.url, grpc: undefined } : this.settings;
     const issuers = await this.queries.execute(new ListIssuers(agent.tenantId));
     const discoveryUrls = issuers.flatMap(({ spec }) => (spec.jwksUrl ? [] : [discoveryUrlOf(spec)]));
     const wellKnown = await this.queries.execute(new FindWellKnown());
@@ -50,6 +52,7 @@ export class GetCardHandler {
       grpcUrl: grpc?.url,
       isWellKnown,
       extended,
+      isFederated,
       takesApiKeys,
       discoveryUrls,
     });

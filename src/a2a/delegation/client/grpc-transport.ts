@@ -4,10 +4,10 @@ import { fromGrpcError } from '@a2a-js/sdk/errors/grpc';
 import { A2AService } from '@a2a-js/sdk/server/grpc';
 import {
   Metadata,
+  status as GrpcStatus,
   type MethodDefinition,
   type ServiceDefinition,
   type ServiceError,
-  status as GrpcStatus,
 } from '@grpc/grpc-js';
 import { citeLimit } from '../../../platform/config/settings.js';
 import type { GrpcChannels } from '../../../platform/egress/grpc-channels.js';
@@ -46,6 +46,8 @@ function failureOf(error: ServiceError, { method }: PeerRequest, tooLarge: PeerF
   if (code === GrpcStatus.UNAUTHENTICATED || code === GrpcStatus.PERMISSION_DENIED)
     return new PeerFailure('auth_required', `${message}: ${details}`);
   if (code === GrpcStatus.RESOURCE_EXHAUSTED && details.startsWith('Received message')) return tooLarge;
+  const distrust = code === GrpcStatus.UNAVAILABLE && /The certificate .*?(?=\. Resolution note|$)/.exec(details)?.[0];
+  if (distrust) return new PeerFailure('refused', `The peer is not trusted. ${distrust}`);
   // The details of a failed connection name the address that the host resolved to.
   if (TRANSIENT.includes(code)) return new PeerFailure('unreachable', message, { transient: true });
   try {
@@ -94,7 +96,8 @@ export function grpcTransport(link: PeerLink, endpoint: Endpoint, channels: Grpc
     const { method, params } = request;
     const definition = service[grpcNameOf(method, isLegacy) ?? ''];
     if (!definition) throw protocolFailure(A2A_ERROR_CODE.METHOD_NOT_FOUND, method);
-    const client = await unlessAborted(channels.clientFor(endpoint.url, link.peer.author), signal);
+    const mutualTls = await link.mutualTls();
+    const client = await unlessAborted(channels.clientFor(endpoint.url, link.peer.author, mutualTls), signal);
     const metadata = new Metadata();
     for (const [name, value] of Object.entries({ ...endpoint.headers, ...headers })) metadata.set(name, value);
     const typed = isLegacy
@@ -113,6 +116,7 @@ export function grpcTransport(link: PeerLink, endpoint: Endpoint, channels: Grpc
     );
     replies.on('error', () => undefined);
     const stopListening = onAbort(signal, () => replies.cancel());
+    const stopTrusting = onAbort(mutualTls?.theirBundle.withdrawn, () => replies.cancel());
     let room = link.limits.replyBytes;
     try {
       for await (const bytes of replies as AsyncIterable<Buffer>) {
@@ -121,6 +125,7 @@ export function grpcTransport(link: PeerLink, endpoint: Endpoint, channels: Grpc
         if (!isStreaming(method)) return;
       }
     } finally {
+      stopTrusting();
       stopListening();
       replies.cancel();
     }

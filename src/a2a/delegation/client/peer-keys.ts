@@ -22,7 +22,11 @@ export class PeerKeys {
     const key = `${link.peer.id} ${url.href}`;
     const known = fresh ? undefined : this.cache.get(key);
     if (known) return known;
-    const keys = usableKeysOf(await link.json(await link.fetch(url, {}, BOUNDS), 'the request for its keys'));
+    const { cardUrl, cardJwksUrl } = link.peer.spec;
+    const byWebPki = url.href === URL.parse(cardJwksUrl ?? '')?.href && url.origin !== new URL(cardUrl).origin;
+    const keys = usableKeysOf(
+      await link.json(await link.fetch(url, {}, { ...BOUNDS, byWebPki }), 'the request for its keys'),
+    );
     this.cache.set(key, keys);
     return keys;
   }

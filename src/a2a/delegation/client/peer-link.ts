@@ -1,16 +1,18 @@
 import type { CommandBus, QueryBus } from '@nestjs/cqrs';
 import { createParser } from 'eventsource-parser';
 import { citeLimit, type Limits } from '../../../platform/config/settings.js';
-import { nestsDeeperThan } from '../../../platform/json.js';
+import { isRecord, nestsDeeperThan } from '../../../platform/json.js';
+import type { MutualTls } from '../../../platform/pki/trust.js';
 import {
-  type FetchOptions,
   FetchWithCredential,
+  type FetchOptions,
 } from '../../../substrate/credentials/commands/fetch-with-credential.js';
 import { Redactor } from '../../../substrate/credentials/model/redactor.js';
-import { type Authorisation, Authorise } from '../../../substrate/credentials/queries/authorise.js';
+import { Authorise, type Authorisation } from '../../../substrate/credentials/queries/authorise.js';
+import { GetMutualTls } from '../../../substrate/pki/queries/get-mutual-tls.js';
 import { clipText } from '../../../substrate/tools/model/clip.js';
 import type { Peer } from '../../peer-registry/model/peer.entity.js';
-import { invalidResponse } from '../../wire/peer-failure.js';
+import { invalidResponse, PeerFailure } from '../../wire/peer-failure.js';
 import { httpFailure } from './failures.js';
 
 /** A reply wraps what it repeats of a request in a few more levels. */
@@ -29,12 +31,35 @@ export class PeerLink {
     readonly limits: Limits,
   ) {}
 
-  async fetch(url: URL, init: RequestInit, options: Omit<FetchOptions, 'author'>): Promise<Response> {
+  /** `byWebPki` is for a URL that is not on the peer's own listener. */
+  async fetch(
+    url: URL,
+    init: RequestInit,
+    options: Omit<FetchOptions, 'author'> & { byWebPki?: boolean },
+  ): Promise<Response> {
     const { tenantId, author, spec } = this.peer;
-    const command = new FetchWithCredential(tenantId, url, init, { credential: spec.credential, ...options, author });
+    const mutualTls = options.byWebPki ? undefined : await this.mutualTls();
+    const command = new FetchWithCredential(tenantId, url, init, {
+      credential: spec.credential,
+      ...options,
+      author,
+      mutualTls,
+    });
     const { response, redactor } = await this.commands.execute(command);
     this.redactor = this.redactor.with(redactor.secrets);
-    return response;
+    const isProblem = response.headers.get('content-type') === 'application/problem+json';
+    if (!mutualTls || !isProblem || (response.status !== 401 && response.status !== 403)) return response;
+    // A federation listener says why it does not take our certificate.
+    const problem = this.parse(await response.text());
+    const detail = isRecord(problem) && typeof problem.detail === 'string' ? this.shown(problem.detail) : 'no reason';
+    throw new PeerFailure('auth_required', `The peer turned us away with HTTP ${response.status}: ${detail}`);
+  }
+
+  /** Asked for each request, because certificates are renewed and bundles change. */
+  async mutualTls(): Promise<MutualTls | undefined> {
+    const { tenantId, spec } = this.peer;
+    const theirId = spec.trust?.spiffeId;
+    return theirId === undefined ? undefined : this.queries.execute(new GetMutualTls(tenantId, theirId));
   }
 
   /** The row's own headers. Outside any context, such as for the card, the peer's id stands in for one. */

@@ -47,9 +47,7 @@ export class TreeController {
   @ApiOperation({ summary: 'A run and the runs it delegated to, across servers, with the cost and time of each' })
   @ApiQuery({ type: TreeQueryDto })
   async tree(@Req() request: Request, @Param('run') id: string): Promise<RunTree> {
-    const scope = await this.queries.execute(
-      new IdentifyReader(request.headers, { tenant: request.query.tenant, runId: id }),
-    );
+    const scope = await this.queries.execute(new IdentifyReader(request, { tenant: request.query.tenant, runId: id }));
     const {
       depth = MAX_DEPTH,
       nodes = MAX_NODES,

@@ -1,6 +1,7 @@
 import { CommandBus, CommandHandler } from '@nestjs/cqrs';
 import { Egress } from '../../../platform/egress/egress.js';
-import { type Collection, findRow, PutRow } from '../../../substrate/admin/collection.js';
+import { invalidField } from '../../../platform/refusal.js';
+import { findRow, PutRow, type Collection } from '../../../substrate/admin/collection.js';
 import { vetTenantUrls } from '../../../substrate/admin/vet-urls.js';
 import { BindCredential } from '../../../substrate/credentials/commands/bind-credential.js';
 import { PeerDto, PeerShownDto } from '../model/peer.dto.js';
@@ -28,6 +29,7 @@ export class PutPeerHandler {
   async execute({ change, tenantId, name, body: spec }: PutPeer) {
     const { cardUrl, endpoint, cardJwksUrl, credential } = spec;
     vetTenantUrls(this.egress, change, { cardUrl, endpoint, cardJwksUrl });
+    checkTrust(spec);
     if (credential !== undefined) {
       const use = { field: 'credential', name: credential, url: new URL(endpoint ?? cardUrl) };
       await this.commands.execute(new BindCredential(change, tenantId, use));
@@ -36,4 +38,13 @@ export class PutPeerHandler {
     const lastProbe = existing?.spec.cardUrl === cardUrl ? existing.lastProbe : null;
     return change.save(Peer, existing, { tenantId, name, spec, lastProbe });
   }
+}
+
+function checkTrust({ trust, cardUrl, endpoint }: PeerDto): void {
+  const isMutual = trust?.profile === 'mutual_tls';
+  if (isMutual !== (trust?.spiffeId !== undefined))
+    throw invalidField('trust.spiffeId', isMutual ? 'is required for mutual_tls' : 'belongs only to mutual_tls');
+  for (const [field, url] of Object.entries({ cardUrl, endpoint }))
+    if (isMutual && url !== undefined && new URL(url).protocol !== 'https:')
+      throw invalidField(field, 'must be an https URL for mutual_tls');
 }

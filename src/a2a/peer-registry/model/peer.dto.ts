@@ -1,7 +1,8 @@
 import { ApiProperty } from '@nestjs/swagger';
-import { IsBoolean, IsInt, IsString, Max, Min } from 'class-validator';
+import { IsBoolean, IsIn, IsInt, IsString, Max, Min } from 'class-validator';
 import { z } from 'zod';
-import { IsHttpUrl, Optional, Satisfies } from '../../../substrate/admin/validation.js';
+import { SPIFFE_ID_RULE, SpiffeId } from '../../../platform/pki/spiffe-id.js';
+import { IsHttpUrl, Nested, Optional, Satisfies } from '../../../substrate/admin/validation.js';
 import { isPublicKeySet } from '../../wire/public-keys.js';
 
 export const DEFAULT_TIMEOUT_MS = 300_000;
@@ -18,6 +19,16 @@ const HEADERS = z
   .record(HEADER_NAME, z.string().regex(/^[\x20-\x7e]{0,4096}$/))
   .refine((headers) => Object.keys(headers).length <= 32);
 
+export class PeerTrustDto {
+  @IsIn(['web_pki', 'mutual_tls'])
+  profile!: 'web_pki' | 'mutual_tls';
+
+  /** For `mutual_tls`: the id that its server must present. */
+  @Optional()
+  @Satisfies((value) => SpiffeId.parse(value) !== undefined, SPIFFE_ID_RULE)
+  spiffeId?: string;
+}
+
 export class PeerDto {
   /** Used exactly as given. */
   @IsHttpUrl()
@@ -27,6 +38,11 @@ export class PeerDto {
   @Optional()
   @IsString()
   credential?: string;
+
+  /** How its server is verified. By the public roots and its host name, unless given. */
+  @Optional()
+  @Nested(PeerTrustDto)
+  trust?: PeerTrustDto;
 
   /** The deadline of each call. Five minutes unless given; it may be days. */
   @Optional()

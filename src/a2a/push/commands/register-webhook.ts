@@ -8,7 +8,7 @@ import type { Session } from '../../../substrate/sessions/model/session.js';
 import type { WireWebhook } from '../../wire/shapes.js';
 import type { Version } from '../../wire/version.js';
 import { checkRoom } from '../check-room.js';
-import { bindingOf, type WebhookRequest, type WebhookSecrets, wireWebhookOf } from '../model/webhook.js';
+import { bindingOf, wireWebhookOf, type WebhookRequest, type WebhookSecrets } from '../model/webhook.js';
 import { WebhookScheduler } from '../webhook-scheduler.js';
 
 /** Replaces one of the same name. At the same URL it keeps its place, so only its secrets change. */
@@ -26,8 +26,8 @@ export class RegisterWebhook extends Command<WireWebhook> {
 const REMOVE_IF_MOVED = sql('DELETE FROM webhooks WHERE session_id = $1 AND name = $2 AND (url, version) <> ($3, $4)');
 
 const UPSERT = sql(`
-  INSERT INTO webhooks (session_id, name, url, version, id, tenant_id, caller_id, scheme, sealed, from_seq, receipts)
-  VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+  INSERT INTO webhooks (session_id, name, url, version, id, tenant_id, caller_id, scheme, sealed, from_seq, receipts, federated_caller_id)
+  VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
   ON CONFLICT (session_id, name) DO UPDATE SET scheme = excluded.scheme, sealed = excluded.sealed, receipts = excluded.receipts, failing_since = NULL,
     state = CASE webhooks.state WHEN 'failed' THEN 'active' ELSE webhooks.state END,
     due_at = CASE WHEN webhooks.lease IS NULL THEN now() ELSE webhooks.due_at END`);
@@ -59,11 +59,12 @@ export class RegisterWebhookHandler {
         ...identity,
         timeOrderedUuid(),
         tenantId,
-        clientIdOf(caller),
+        caller.kind === 'federated' ? null : clientIdOf(caller),
         scheme,
         sealed,
         fromSeq,
         form.wantsReceipts,
+        caller.kind === 'federated' ? caller.id : null,
       ]);
     });
     this.scheduler.noticeWebhook(sessionId);

@@ -10,6 +10,7 @@ import {
 } from '@a2a-js/sdk/errors';
 import { grpcStatusFor } from '@a2a-js/sdk/errors/grpc';
 import { status as GrpcStatus } from '@grpc/grpc-js';
+import { GRPC_STATUS } from '../../../platform/grpc-status.js';
 import { disclose, headersOf, HTTP_STATUS, INTERNAL_ERROR } from '../../../platform/http/problem.filter.js';
 import type { RefusalCode } from '../../../platform/refusal.js';
 
@@ -30,18 +31,7 @@ export interface Fault {
 /** JSON-RPC's range for a server's own errors; the HTTP status says which. */
 export const SERVER_ERROR = -32000;
 
-const GRPC_STATUS: Record<RefusalCode, GrpcStatus> = {
-  invalid: GrpcStatus.INVALID_ARGUMENT,
-  malformed_json: GrpcStatus.INVALID_ARGUMENT,
-  unauthenticated: GrpcStatus.UNAUTHENTICATED,
-  forbidden: GrpcStatus.PERMISSION_DENIED,
-  not_found: GrpcStatus.NOT_FOUND,
-  conflict: GrpcStatus.FAILED_PRECONDITION,
-  too_large: GrpcStatus.RESOURCE_EXHAUSTED,
-  unsupported_media_type: GrpcStatus.INVALID_ARGUMENT,
-  too_fast: GrpcStatus.RESOURCE_EXHAUSTED,
-  unavailable: GrpcStatus.UNAVAILABLE,
-};
+const UNSUPPORTED = { '@type': 'type.googleapis.com/google.rpc.ErrorInfo', reason: 'UNSUPPORTED', domain: 'legation' };
 
 const AS_A2A_ERROR: Partial<Record<RefusalCode, (message: string) => A2AError>> = {
   invalid: (message) => new RequestMalformedError(message),
@@ -89,6 +79,7 @@ export function faultOf(thrown: unknown, admitted: boolean): Fault {
       http: HTTP_STATUS[code],
       grpc: GRPC_STATUS[code],
       headers: headersOf(refusal),
+      details: code === 'unsupported' ? [UNSUPPORTED] : undefined,
     };
   const fault = namedFault(named);
   if (code === 'malformed_json') return { ...fault, jsonRpc: A2A_ERROR_CODE.PARSE_ERROR };

@@ -1,12 +1,13 @@
 import { EventEmitter, once } from 'node:events';
+import type { IncomingHttpHeaders } from 'node:http';
 import { constants, type Http2Stream } from 'node:http2';
 import { A2A_VERSION_HEADER } from '@a2a-js/sdk';
 import { buildGrpcErrorMetadata } from '@a2a-js/sdk/errors/grpc';
 import {
-  status as GrpcStatus,
   Metadata,
-  type sendUnaryData,
   ServerInterceptingCall,
+  status as GrpcStatus,
+  type sendUnaryData,
   type ServerInterceptor,
   type ServerUnaryCall,
   type ServerWritableStream,
@@ -74,20 +75,13 @@ export class GrpcExchanges {
       start: (proceed) =>
         proceed({
           onReceiveMetadata: (metadata, next) => {
-            this.queries
-              .execute(
-                new IdentifyCaller({
-                  authorization: metadata.get('authorization')[0]?.toString(),
-                  'x-api-key': metadata.get('x-api-key')[0]?.toString(),
-                }),
-              )
-              .then(
-                (principal) => {
-                  this.identified.set(metadata, { principal, reset });
-                  next(metadata);
-                },
-                (error) => call.sendStatus(statusOf(error, false)),
-              );
+            this.queries.execute(new IdentifyCaller({ headers: metadata.getMap() as IncomingHttpHeaders })).then(
+              (principal) => {
+                this.identified.set(metadata, { principal, reset });
+                next(metadata);
+              },
+              (error) => call.sendStatus(statusOf(error, false)),
+            );
           },
           onReceiveHalfClose: (next) => {
             clearTimeout(timer);

@@ -10,9 +10,9 @@ import type { Admission, AgentAddress } from '../../auth-prologue/model/admissio
 import { AdmitCaller } from '../../auth-prologue/queries/admit-caller.js';
 import { IdentifyCaller } from '../../auth-prologue/queries/identify-caller.js';
 import { activatesOurs, EXTENSIONS_HEADER, LEGATION_EXTENSION } from '../../wire/extensions.js';
-import { type Version, versionOf } from '../../wire/version.js';
-import { type A2aRequest, RequestHandler } from '../request-handler.js';
-import { type Fault, faultOf } from './faults.js';
+import { versionOf, type Version } from '../../wire/version.js';
+import { RequestHandler, type A2aRequest } from '../request-handler.js';
+import { faultOf, type Fault } from './faults.js';
 
 export type AgentRequest = Request<AgentAddress>;
 
@@ -42,7 +42,7 @@ export class HttpExchanges {
     let admission: Admission | undefined;
     let stream: EventStream | undefined;
     try {
-      const principal = await this.queries.execute(new IdentifyCaller(request.headers));
+      const principal = await this.queries.execute(new IdentifyCaller(request));
       admission = await this.queries.execute(new AdmitCaller(principal, request.params));
       const read = await binding.read();
       const wantsReceipts = activatesOurs((name) => request.headers[name]);

@@ -55,8 +55,8 @@ const GRANTS = z
   .max(256);
 
 export class AgentDto extends ModelAgentDto {
-  @IsIn(['module', 'model', 'relay'])
-  kind!: 'module' | 'model' | 'relay';
+  @IsIn(['module', 'model', 'relay', 'worker'])
+  kind!: 'module' | 'model' | 'relay' | 'worker';
 
   /** For a `relay`: the peer that it serves. */
   @Optional()

@@ -1,6 +1,5 @@
 import type { Author } from '../../../platform/egress/egress.js';
-import type { AgentDto } from './agent.dto.js';
-import { AgentShownDto } from './agent.dto.js';
+import { AgentShownDto, type AgentDto } from './agent.dto.js';
 
 type Defaulted = 'skills' | 'tools' | 'credentials' | 'config' | 'served' | 'public' | 'deduplicate';
 
@@ -13,6 +12,6 @@ export interface PublishedAgent {
   name: string;
   version: number;
   spec: AgentSpec;
-  /** Decides which addresses its model may be at. */
+  /** Decides which addresses its model may be at, and `run.fetch` may reach. */
   author: Author;
 }

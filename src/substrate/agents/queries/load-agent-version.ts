@@ -2,6 +2,7 @@ import { Query, QueryHandler } from '@nestjs/cqrs';
 import { LRUCache } from 'lru-cache';
 import { Database } from '../../../platform/database/database.js';
 import { memoise } from '../../../platform/database/row-caches.js';
+import type { Author } from '../../../platform/egress/egress.js';
 import type { JsonObject } from '../../../sdk/index.js';
 import type { AgentBody } from '../../runtime/model/backstage.js';
 import type { ToolGrant } from '../../tools/model/tool-grant.js';
@@ -13,6 +14,7 @@ import type { AgentSpec, PublishedAgent } from '../model/published-agent.js';
 
 export interface LoadedAgent {
   spec: AgentSpec;
+  author: Author;
   tools: ToolGrant[];
   credentials: string[];
   /** A copy for each run, so that one cannot change what the next sees. */
@@ -54,6 +56,7 @@ export class LoadAgentVersionHandler {
     let loading: Promise<AgentBody> | undefined;
     return {
       spec,
+      author: agent.author,
       tools: kind.toolsOf(spec),
       credentials: spec.credentials,
       get config() {

@@ -6,7 +6,7 @@ import type { Actor } from '../../sessions/model/events.js';
 import { auditStream } from '../audit-stream.js';
 
 /** Stands for the tenant in changes that are no tenant's. */
-export const DEPLOYMENT = NIL;
+export const DEPLOYMENT: string = NIL;
 
 /** Says which row changed, and never what it holds. */
 export interface AdminChange {
@@ -14,6 +14,8 @@ export interface AdminChange {
   collection: string;
   id: string;
   action: 'created' | 'updated' | 'deleted';
+  /** If the change is the issue of one. */
+  certificate?: { serial: string; expiresAt: Date };
 }
 
 export class RecordChanges extends Command<void> {
@@ -41,9 +43,9 @@ export class RecordChangesHandler {
     for (const tenantId of new Set(changes.map((change) => change.tenantId))) {
       const events = changes
         .filter((change) => change.tenantId === tenantId)
-        .map(({ collection, id, action }) => ({
+        .map(({ collection, id, action, certificate }) => ({
           type: 'admin.changed',
-          data: { actor, source, collection, id, action },
+          data: { actor, source, collection, id, action, certificate },
         }));
       await this.journal.record(transaction, auditStream(tenantId, new Date()), events);
     }

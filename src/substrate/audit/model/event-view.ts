@@ -11,6 +11,7 @@ const SUMMARIES: { [Type in EventType]: ((data: EventData[Type]) => object) | nu
   'session.accepted': ({ agentVersion, caller, contextId, callerBudget, lineage = [] }) => ({
     agent_version: agentVersion,
     caller: caller.name,
+    caller_kind: caller.kind,
     subject: caller.user?.subject,
     context_id: contextId,
     budget: budgetView(callerBudget),

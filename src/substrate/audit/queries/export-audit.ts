@@ -1,8 +1,8 @@
 import { Query, QueryHandler } from '@nestjs/cqrs';
-import { validate as isUuid, NIL } from 'uuid';
+import { NIL, validate as isUuid } from 'uuid';
 import { Database, sql } from '../../../platform/database/database.js';
 import { invalidField } from '../../../platform/refusal.js';
-import type { Actor } from '../../sessions/model/events.js';
+import { FEDERATED_PREFIX, labelOf, type Actor } from '../../sessions/model/events.js';
 
 export interface AuditFilter {
   tenantId: string;
@@ -60,7 +60,7 @@ export class ExportAuditHandler {
     const rows = await this.database.query(PAGE, [tenantId, ...past, new Date(to), most + 1]);
     const examined = rows.slice(0, most);
     const wanted = examined.filter(
-      ({ run, change }) => actor === undefined || actor === (run?.caller ?? change?.actor.name),
+      ({ run, change }) => actor === undefined || actor === (run?.caller ?? (change && labelOf(change.actor))),
     );
     const last = wanted.length > size ? wanted[size - 1] : rows.length > most ? examined.at(-1) : undefined;
     return {
@@ -79,9 +79,10 @@ function positionIn(cursor: string): unknown[] {
 function entryOf({ at, id, seq, type, change, run }: Row): object {
   const head = { id: `${id}-${seq}`, at };
   if (run) {
+    const name = run.caller.replace(FEDERATED_PREFIX, '');
     const actor = {
-      name: run.caller,
-      kind: run.caller_id === NIL ? 'operator' : 'client',
+      name,
+      kind: run.caller_id === NIL ? 'operator' : name === run.caller ? 'client' : 'federated',
       subject: run.subject ?? undefined,
     };
     return {

@@ -12,7 +12,7 @@ import { RecordRefusal } from '../commands/record-refusal.js';
 /** Whose runs a request may read: with `callerId`, only that caller's, and none of their content. */
 export class IdentifyReader extends Query<Scope & { isUser?: boolean }> {
   constructor(
-    readonly headers: Authenticate['headers'],
+    readonly request: Authenticate['request'],
     readonly named: { tenant?: unknown; runId?: unknown },
   ) {
     super();
@@ -29,8 +29,8 @@ export class IdentifyReaderHandler {
     private readonly database: Database,
   ) {}
 
-  async execute({ headers, named }: IdentifyReader) {
-    const principal = await this.queries.execute(new Authenticate(headers));
+  async execute({ request, named }: IdentifyReader) {
+    const principal = await this.queries.execute(new Authenticate(request));
     if (principal.kind === 'operator') return this.forOperator(named);
     const { tenant, scopes, id } = principal;
     const isAdmin = scopes.includes('tenant:admin');

@@ -20,6 +20,8 @@ export class BindCredentialHandler {
   async execute({ change, tenantId, use: { field, name, url } }: BindCredential): Promise<void> {
     const credential = await findRow(change.manager, Credential, tenantId, name);
     if (!credential) throw invalidField(field, `there is no credential named ${name}`);
+    if (credential.spec.type === 'certificate')
+      throw invalidField(field, `${name} is used only by peers whose trust is mutual_tls`);
     if (!url || isBoundTo(credential, url)) return;
 
     const { spec, boundHosts } = credential;

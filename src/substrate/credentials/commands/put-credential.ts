@@ -1,12 +1,12 @@
 import { CommandHandler } from '@nestjs/cqrs';
 import { Egress } from '../../../platform/egress/egress.js';
 import { Keyring } from '../../../platform/keys/keyring.js';
-import { invalid } from '../../../platform/refusal.js';
-import { type Collection, findRow, PutRow } from '../../admin/collection.js';
+import { invalid, invalidField } from '../../../platform/refusal.js';
+import { findRow, PutRow, type Collection } from '../../admin/collection.js';
 import { vetTenantUrls } from '../../admin/vet-urls.js';
 import { completeJwtBearer } from '../jwt-bearer.js';
 import { CredentialDto, CredentialShownDto } from '../model/credential.dto.js';
-import { bindingOf, Credential, type CredentialSpec } from '../model/credential.entity.js';
+import { bindingOf, Credential, TENANT_CERTIFICATE, type CredentialSpec } from '../model/credential.entity.js';
 import { SentSecrets } from '../sent-secrets.js';
 
 export class PutCredential extends PutRow<Credential, CredentialDto> {}
@@ -64,6 +64,7 @@ export class PutCredentialHandler {
   ) {}
 
   async execute({ change, tenantId, name, body: given }: PutCredential) {
+    if (name === TENANT_CERTIFICATE) throw invalidField('', `the id ${name} is kept for the one that the org CA makes`);
     const body = given.type === 'jwt-bearer' ? completeJwtBearer(given) : given;
     const { spec, secret } = split(body);
     vetTenantUrls(this.egress, change, { tokenUrl: body.tokenUrl });

@@ -14,7 +14,18 @@ export interface JwtBearerSpec extends Pick<CredentialDto, 'scope' | 'params' | 
   issuer: string;
 }
 
-export type CredentialSpec = ({ type: 'bearer' } | { type: 'header'; name: string } | OAuth2Spec | JwtBearerSpec) & {
+/** The name under which the org CA keeps a tenant's identity for mutual TLS. Its secret is the private key. */
+export const TENANT_CERTIFICATE = 'tenant-certificate';
+
+interface CertificateSpec {
+  type: 'certificate';
+  spiffeId: string;
+  certificate: string;
+}
+
+export type CredentialSpec = (
+  { type: 'bearer' } | { type: 'header'; name: string } | OAuth2Spec | JwtBearerSpec | CertificateSpec
+) & {
   hosts?: string[];
 };
 

@@ -64,6 +64,7 @@ export class AuthoriseHandler {
     const credential = await patiently(() => this.resolve(tenantId, url, use));
     if (!credential) return { secrets: [] };
     const { spec } = credential;
+    if (spec.type === 'certificate') throw new CredentialError('unusable', `${credential.name} is only for mutual TLS`);
     const secret = this.keyring.unseal(bindingOf(credential), credential.sealed);
     const secrets = [
       ...(spec.type === 'jwt-bearer' ? [] : [secret]),

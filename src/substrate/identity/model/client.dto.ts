@@ -1,9 +1,9 @@
 import { ApiProperty } from '@nestjs/swagger';
 import { IsArray, IsIn, IsInt, IsString, Length, Max, Min } from 'class-validator';
 import { Nested, Optional } from '../../admin/validation.js';
+import { GrantDto } from './grant.dto.js';
 import { IsIdentifier } from './issuer.dto.js';
-import { type Scope, SCOPES } from './principal.js';
-import { SpendCapsDto } from './spend-caps.dto.js';
+import { SCOPES, type Scope } from './principal.js';
 
 export class ExternalIdDto {
   /** The name of one of the tenant's issuers. */
@@ -15,7 +15,7 @@ export class ExternalIdDto {
   id!: string;
 }
 
-export class ClientDto {
+export class ClientDto extends GrantDto {
   /** Never read back. Left out, a new client that is not `external` is given one, shown once, and an existing client keeps its own. */
   @Optional()
   @Length(1, 1024)
@@ -37,22 +37,6 @@ export class ClientDto {
   @IsIn(Object.keys(SCOPES), { each: true })
   @IsArray()
   scopes!: Scope[];
-
-  /** It may use only agents whose skills are all in this list. */
-  @Optional()
-  @IsString({ each: true })
-  @IsArray()
-  skills?: string[];
-
-  /** On each replica. */
-  @Optional()
-  @Min(1)
-  @IsInt()
-  requestsPerMinute?: number;
-
-  @Optional()
-  @Nested(SpendCapsDto)
-  spendCaps?: SpendCapsDto;
 }
 
 export class ClientShownDto {

@@ -17,7 +17,7 @@ export interface TenantRef {
 }
 
 export interface TenantPrincipal extends Actor {
-  kind: 'client';
+  kind: 'client' | 'federated';
   tenant: TenantRef;
   scopes: Scope[];
   /** It may use only agents whose skills are all in this list. Absent, it may use any. */
@@ -37,7 +37,7 @@ export function actorOf(principal: Principal): Actor {
 }
 
 export function missingScope(scope: Scope): Refusal {
-  return new Refusal('forbidden', `The token lacks the scope ${scope}`, {
+  return new Refusal('forbidden', `The caller lacks the scope ${scope}`, {
     challenge: `Bearer realm="legation", error="insufficient_scope", scope="${scope}"`,
   });
 }

@@ -1,7 +1,9 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
-import { CommandBus, Query, QueryHandler } from '@nestjs/cqrs';
+import type { IncomingHttpHeaders } from 'node:http';
+import { CommandBus, Query, QueryBus, QueryHandler } from '@nestjs/cqrs';
 import { adminToken } from '../../../platform/config/secrets.js';
 import { Settings } from '../../../platform/config/settings.js';
+import { ClientConnection } from '../../../platform/pki/client-connection.js';
 import { RateLimiter } from '../../../platform/rate-limiter.js';
 import { Refusal } from '../../../platform/refusal.js';
 import { RecordRefusal } from '../../audit/commands/record-refusal.js';
@@ -12,13 +14,18 @@ import { invalidToken, type Principal, type TenantPrincipal } from '../model/pri
 import type { Proof } from '../proof.js';
 import { RUNTIME_TOKEN_PREFIX } from '../runtime-tokens/runtime-token.entity.js';
 import { RuntimeTokens } from '../runtime-tokens/runtime-tokens.js';
+import { FindFederatedCaller } from './find-federated-caller.js';
 
 /** Who is calling. It refuses missing or bad credentials, and a client that is over its rate. */
 export class Authenticate extends Query<Principal> {
-  constructor(readonly headers: { authorization?: string; 'x-api-key'?: string | string[] }) {
+  constructor(readonly request: { headers: IncomingHttpHeaders; socket?: object }) {
     super();
   }
 }
+
+/** Those in which proxies pass on a client's certificate. */
+const FORWARDED_CERTIFICATE =
+  /^(x-)?(forwarded-(tls-)?|ssl-|arr-|amzn-mtls-)?client-?cert(ificate)?(-chain|-leaf)?$|^x-ssl-cert$/;
 
 const digest = (text: string) => createHash('sha256').update(text).digest();
 
@@ -33,14 +40,28 @@ export class AuthenticateHandler {
     private readonly externalTokens: ExternalTokens,
     private readonly directory: Directory,
     private readonly commands: CommandBus,
+    private readonly queries: QueryBus,
     private readonly settings: Settings,
   ) {}
 
-  async execute({ headers: { authorization, 'x-api-key': apiKey } }: Authenticate): Promise<Principal> {
+  async execute({ request: { headers, socket } }: Authenticate): Promise<Principal> {
+    // On the federation listener only the certificate counts, whatever token comes with it.
+    const connection = ClientConnection.of(socket);
+    if (connection) return this.admit(await this.proofOf(connection), 'federated');
+
+    const { authorization, 'x-api-key': apiKey } = headers;
     const { takesApiKeys } = this.settings;
     const token = /^Bearer +(\S+)$/i.exec(authorization ?? '')?.[1];
     if (!token && takesApiKeys && typeof apiKey === 'string')
       return this.admit(await this.runtimeTokens.verify(apiKey));
+    // A mesh adds such a header to every request, so beside a token it is ignored.
+    if (!token && Object.keys(headers).some((name) => FORWARDED_CERTIFICATE.test(name))) {
+      throw new Refusal(
+        'unsupported',
+        'A forwarded client certificate is unsupported as an identity. Send a bearer token, or call the federation listener with TLS passed through',
+        { challenge: 'Bearer realm="legation"' },
+      );
+    }
     if (!token) {
       const hint = takesApiKeys
         ? ', or a key in X-API-Key'
@@ -56,6 +77,14 @@ export class AuthenticateHandler {
     return this.admit(known ?? (await this.verifierOf(token).verify(token)));
   }
 
+  private async proofOf(connection: ClientConnection): Promise<Proof> {
+    const { tenantId, id, name, spec } = await this.queries.execute(
+      new FindFederatedCaller(await connection.identify()),
+    );
+    // The listener cuts the connection off when the certificate no longer stands.
+    return { tenantId, client: { id, name }, scopes: spec.scopes, stands: () => Promise.resolve(true) };
+  }
+
   private verifierOf(token: string): { verify(token: string): Promise<Proof> } {
     if (token.startsWith(RUNTIME_TOKEN_PREFIX)) return this.runtimeTokens;
     return this.accessTokens.isOurs(token) ? this.accessTokens : this.externalTokens;
@@ -67,15 +96,15 @@ export class AuthenticateHandler {
   }
 
   /** A token grants no more than its client has now. */
-  private async admit(proof: Proof): Promise<TenantPrincipal> {
+  private async admit(proof: Proof, kind: TenantPrincipal['kind'] = 'client'): Promise<TenantPrincipal> {
     const { tenantId, user } = proof;
-    const client = await this.directory.client(tenantId, proof.client.name);
+    const client = await this.directory.caller(tenantId, { kind, name: proof.client.name });
     const tenant = client?.id === proof.client.id && (await this.directory.tenantById(tenantId));
     if (!client || !tenant) throw invalidToken("The token's client has been deleted");
 
     const { scopes, skills, requestsPerMinute = this.settings.limits.clientRequestsPerMinute } = client.spec;
     const principal: TenantPrincipal = {
-      kind: 'client',
+      kind,
       id: user?.id ?? client.id,
       name: client.name,
       user: user && { clientId: client.id, subject: user.subject },

@@ -17,13 +17,12 @@ export class ConfirmPrincipalHandler {
 
   async execute({ principal }: ConfirmPrincipal): Promise<void> {
     if (principal.kind === 'operator') return;
-    const now = await Promise.all([
-      this.directory.client(principal.tenant.id, principal.name),
-      principal.stands(),
-    ]).catch((error: unknown) => {
-      // No change can be made, and no event read, while the database is away.
-      if (!isOutage(error)) throw error;
-    });
+    const now = await Promise.all([this.directory.caller(principal.tenant.id, principal), principal.stands()]).catch(
+      (error: unknown) => {
+        // No change can be made, and no event read, while the database is away.
+        if (!isOutage(error)) throw error;
+      },
+    );
     if (!now) return;
     const [client, stands] = now;
     if (client?.id !== clientIdOf(principal)) throw invalidToken("The token's client has been deleted");

@@ -1,6 +1,5 @@
 import { Query, QueryHandler } from '@nestjs/cqrs';
-import type { Actor } from '../../sessions/model/events.js';
-import { clientIdOf } from '../../sessions/model/events.js';
+import { clientIdOf, type Actor } from '../../sessions/model/events.js';
 import { Directory } from '../directory.js';
 import type { TenantRef } from '../model/principal.js';
 import type { SpendCapsDto } from '../model/spend-caps.dto.js';
@@ -19,7 +18,7 @@ export class GetSpendCapsHandler {
   constructor(private readonly directory: Directory) {}
 
   async execute({ tenant, caller }: GetSpendCaps) {
-    const client = caller.kind === 'client' ? await this.directory.client(tenant.id, caller.name) : null;
+    const client = await this.directory.caller(tenant.id, caller);
     return {
       tenant: (await this.directory.tenant(tenant.name))?.spec.spendCaps,
       client: client?.id === clientIdOf(caller) ? client.spec.spendCaps : undefined,

@@ -14,6 +14,7 @@ import { CutHistory } from '../../sessions/queries/cut-history.js';
 import { ReadHistory } from '../../sessions/queries/read-history.js';
 import { GetToolTable } from '../../tools/queries/get-tool-table.js';
 import { Execution } from '../engine/execution.js';
+import type { AgentBody } from '../model/backstage.js';
 import type { RunningAgent } from '../model/running-agent.js';
 
 /** Readies the agent of a session that is about to be started. It runs nothing until `start` is called. */
@@ -21,6 +22,8 @@ export class PrepareExecution extends Command<{ start(log: SessionLog): RunningA
   constructor(
     readonly session: Session,
     readonly past: readonly RecordedEvent[],
+    /** Stands in for the agent's own code, which a worker has. */
+    readonly body?: AgentBody,
   ) {
     super();
   }
@@ -37,7 +40,7 @@ export class PrepareExecutionHandler {
     private readonly lifecycle: Lifecycle,
   ) {}
 
-  async execute({ session, past }: PrepareExecution) {
+  async execute({ session, past, body }: PrepareExecution) {
     const { tenantId, id, agent: name, agentVersion } = session;
     const agent = await this.queries.execute(new LoadAgentVersion(tenantId, name, agentVersion));
     const tools = await this.queries.execute(new GetToolTable());
@@ -51,7 +54,7 @@ export class PrepareExecutionHandler {
       const execution = new Execution({
         log,
         past,
-        agent,
+        agent: body ? { ...agent, load: () => Promise.resolve(body) } : agent,
         tools,
         limits: this.settings.limits,
         parkAfterMs: this.settings.parkSeconds * 1000,
@@ -62,7 +65,7 @@ export class PrepareExecutionHandler {
           settling.catch((error: unknown) => logger.error({ err: error, run: id }, 'late spend was not recorded'));
         },
         fetch: async (url, init, credential) => {
-          const options = { author: 'operator', timeoutMs: FETCH_TIMEOUT_MS, credential } as const;
+          const options = { author: agent.author, timeoutMs: FETCH_TIMEOUT_MS, credential } as const;
           const { response, redactor } = await this.commands.execute(
             new FetchWithCredential(tenantId, url, init, options),
           );

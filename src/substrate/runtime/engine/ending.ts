@@ -1,9 +1,9 @@
 import type { Reply } from '../../../sdk/index.js';
 import { storeContent } from '../../sessions/model/content.js';
-import { type EventData, failure, type SessionEvent } from '../../sessions/model/events.js';
+import { failure, type EventData, type SessionEvent } from '../../sessions/model/events.js';
 import { OUTPUT } from '../../sessions/model/session.js';
+import { storeError } from '../model/stored-error.js';
 import { requireType } from './arguments.js';
-import { storeError } from './steps.js';
 
 /** How a run ends: with its output, if it has any, and its terminal event. */
 export class Ending {

@@ -1,7 +1,7 @@
 import { atTime } from '../../../platform/time.js';
 import type { Input } from '../../../sdk/index.js';
 import { reviveMessage, storeContent, type StoredPart } from '../../sessions/model/content.js';
-import { type Actor, budgetFailure, failure, type Operation, type SessionEvent } from '../../sessions/model/events.js';
+import { budgetFailure, failure, type Actor, type Operation, type SessionEvent } from '../../sessions/model/events.js';
 import { deadlineOf } from '../../sessions/model/schedule.js';
 import type { RunningAgent } from '../model/running-agent.js';
 import { Calls } from './calls.js';
@@ -77,6 +77,7 @@ export class Execution implements RunningAgent {
     const parts: RunParts = {
       host,
       tenure,
+      timeline,
       meter,
       outputs: new Outputs(host, tenure, () => steps.awaitCommit()),
       steps,

@@ -2,7 +2,6 @@ import { z } from 'zod';
 import { describe, violationsOf } from '../../../platform/refusal.js';
 import type { Budget } from '../../../sdk/index.js';
 import {
-  type Allowance,
   exhausted,
   isUnlimited,
   less,
@@ -11,9 +10,11 @@ import {
   stricter,
   toBudget,
   toNano,
+  type Allowance,
 } from '../../sessions/model/budget.js';
 import { budgetFailure, failure, type MeteredSpend } from '../../sessions/model/events.js';
 import { budgetLeft } from '../../sessions/model/schedule.js';
+import type { RemoteStage } from '../model/remote.js';
 import { CapWatch } from './cap-watch.js';
 import type { Host } from './host.js';
 import { currentStep } from './step-scope.js';
@@ -28,6 +29,13 @@ const SPEND = z.object({
   cachedTokens: tokens.optional(),
   costUsd: z.number().min(0).max(MAX_USD).optional(),
 });
+
+export function parseSpend(given: unknown): Omit<MeteredSpend, 'step'> {
+  const parsed = SPEND.safeParse(given);
+  if (!parsed.success) throw new TypeError(`run.spend: ${describe(violationsOf(parsed.error))}`);
+  const { costUsd, ...counts } = parsed.data;
+  return { ...counts, costNano: costUsd === undefined ? undefined : toNano(costUsd) };
+}
 
 /** Spend, and what is left of the budget. */
 export class Meter {
@@ -47,6 +55,14 @@ export class Meter {
       if (event.type === 'budget.read') this.readings.push(event.data.left);
     }
     this.readings.reverse();
+  }
+
+  get recorded(): RemoteStage['recorded'] {
+    return { readings: this.readings.toReversed(), spends: this.spendToSkip };
+  }
+
+  budgetLeft(): Allowance {
+    return this.lessHeld(budgetLeft(this.tenure.session, Date.now()));
   }
 
   /** Of the budget and of the caller's spend caps. */
@@ -69,7 +85,7 @@ export class Meter {
 
   /** The agent may branch on a reading, so a replay must be given the same one. */
   read(): Budget {
-    const left = this.lessHeld(budgetLeft(this.tenure.session, Date.now()));
+    const left = this.budgetLeft();
     if (isUnlimited(left) || currentStep(this.tenure)) return toBudget(left);
     const earlier = this.readings.pop();
     if (!earlier) this.tenure.write([{ type: 'budget.read', data: { left } }]);
@@ -89,10 +105,7 @@ export class Meter {
   }
 
   spend(given: unknown): void {
-    const parsed = SPEND.safeParse(given);
-    if (!parsed.success) throw new TypeError(`run.spend: ${describe(violationsOf(parsed.error))}`);
-    const { costUsd, ...counts } = parsed.data;
-    this.record({ ...counts, costNano: costUsd === undefined ? undefined : toNano(costUsd) });
+    this.record(parseSpend(given));
   }
 
   record(turn: Omit<MeteredSpend, 'step'>): void {

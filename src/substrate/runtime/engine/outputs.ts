@@ -1,7 +1,7 @@
 import type { EmitOptions } from '../../../sdk/index.js';
 import { storeContent } from '../../sessions/model/content.js';
 import type { RecordedEvent } from '../../sessions/model/events.js';
-import { type Artifact, emit } from '../../sessions/model/session.js';
+import { emit, type Artifact } from '../../sessions/model/session.js';
 import { optionalOfType, requireType } from './arguments.js';
 import type { Host } from './host.js';
 import { currentStep } from './step-scope.js';
@@ -64,7 +64,8 @@ export class Outputs {
       append,
       last: Boolean(options.last),
       anonymous: givenId === undefined || undefined,
-      waited: this.host.log.congested || undefined,
+      // A remote agent asks for room itself, so that it knows of each operation.
+      waited: (this.host.log.congested && !this.tenure.remote) || undefined,
       step: step?.op,
     };
     if (!this.tenure.write([{ type: 'artifact.emitted', data }])) return this.tenure.refusal();

@@ -1,6 +1,7 @@
 import type { Budget, Caller, Content, EmitOptions, Input, JsonObject, Run, Spend } from '../../../sdk/index.js';
 import { reviveMessage } from '../../sessions/model/content.js';
 import type { Backstage } from '../model/backstage.js';
+import type { Remote, RemoteStage } from '../model/remote.js';
 import type { Calls } from './calls.js';
 import { Ending } from './ending.js';
 import type { Host } from './host.js';
@@ -9,10 +10,12 @@ import type { Outputs } from './outputs.js';
 import { currentStep } from './step-scope.js';
 import type { Steps } from './steps.js';
 import type { Tenure } from './tenure.js';
+import { Timeline } from './timeline.js';
 
 export interface RunParts {
   host: Host;
   tenure: Tenure;
+  timeline: Timeline;
   meter: Meter;
   outputs: Outputs;
   steps: Steps;
@@ -35,6 +38,18 @@ export function backstageOf(parts: RunParts): Backstage {
     spend: (turn) => parts.meter.record(turn),
     call: (tool, args, how) => parts.calls().call(tool, args, {}, how?.relayed),
     clearToSend: () => clearToSend(parts),
+    runRemotely: (remote) => remoteStageOf(parts, remote),
+  };
+}
+
+function remoteStageOf({ host, tenure, timeline, meter, steps }: RunParts, remote: Remote): RemoteStage {
+  tenure.remote = timeline.remote = remote;
+  return {
+    recorded: meter.recorded,
+    budgetLeft: () => meter.budgetLeft(),
+    noteReading: (left) => void tenure.write([{ type: 'budget.read', data: { left } }]),
+    awaitRoom: () => (currentStep(tenure) ? host.log.committed() : steps.awaitCommit()),
+    release: (cause) => tenure.handOver(cause),
   };
 }
 

@@ -1,9 +1,9 @@
 import { throughJson } from '../../../platform/json.js';
-import { messageOf } from '../../../platform/refusal.js';
 import type { Json, Turn } from '../../../sdk/index.js';
 import type { EventData, SessionEvent } from '../../sessions/model/events.js';
 import type { HistoryCut } from '../../sessions/model/history.js';
 import { idempotencyKeyOf } from '../../tools/model/tool-table.js';
+import { storeError } from '../model/stored-error.js';
 import { requireType } from './arguments.js';
 import type { Host } from './host.js';
 import type { Meter } from './meter.js';
@@ -14,8 +14,6 @@ import type { Done, Work } from './work.js';
 
 type StepFunction = (step: { idempotencyKey: string }) => unknown;
 type StepResult = EventData['step.completed'];
-
-const MAX_ERROR_CHARS = 8192;
 
 export class Steps {
   constructor(
@@ -90,14 +88,6 @@ export class Steps {
     const completed: SessionEvent<'step.completed'> = { type: 'step.completed', data };
     return { completed, events: [...spend, completed], settlement: [...spend, { type: 'step.settled', data: { op } }] };
   }
-}
-
-export function storeError(error: unknown): NonNullable<StepResult['error']> {
-  return {
-    name: error instanceof Error ? error.name : 'Error',
-    message: messageOf(error).slice(0, MAX_ERROR_CHARS),
-    stack: error instanceof Error ? error.stack?.slice(0, MAX_ERROR_CHARS) : undefined,
-  };
 }
 
 /** The first run also gets the stored form, so that it cannot depend on anything a replay would lack. */

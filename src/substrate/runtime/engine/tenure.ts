@@ -1,9 +1,11 @@
 import { setMaxListeners } from 'node:events';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { StopReason } from '../../../sdk/index.js';
+import { releaseEvents } from '../../sessions/model/crashes.js';
 import { failure, type MeteredSpend, type SessionEvent } from '../../sessions/model/events.js';
 import { journalFull } from '../../sessions/model/intake.js';
 import type { Loss } from '../../sessions/model/session-log.js';
+import type { Remote } from '../model/remote.js';
 import { RunStopped } from '../model/running-agent.js';
 import type { Host } from './host.js';
 
@@ -15,6 +17,7 @@ export function meteredEvent(data: MeteredSpend): SessionEvent {
 export class Tenure {
   /** Spend inside steps that are still running, by step. It is journaled with the step's result. */
   readonly heldSpend = new Map<number, MeteredSpend[]>();
+  remote: Remote | undefined;
   private phase: 'live' | 'suspended' | StopReason['code'] = 'live';
   private controller: AbortController | undefined;
   private stopReason: RunStopped | undefined;
@@ -77,13 +80,14 @@ export class Tenure {
   suspend(event: SessionEvent<'session.asked' | 'session.held' | 'session.parked'>): void {
     if (!this.write([event])) return;
     this.phase = 'suspended';
+    this.remote?.over('suspended');
     this.onOver();
   }
 
   /** Steps in flight will run again, so their spend is left for the next owner to record. */
-  handOver(): void {
+  handOver(cause: 'hand-over' | 'crash' = 'hand-over'): void {
     if (!this.live) return;
-    this.host.log.append([{ type: 'session.released', data: { cause: 'hand-over' } }]);
+    this.host.log.append(releaseEvents(this.session, cause));
     this.stop('hand-over');
   }
 
@@ -120,6 +124,7 @@ export class Tenure {
 
   private stop(cause: StopReason['code']): void {
     this.phase = cause;
+    this.remote?.over(cause);
     this.controller?.abort(this.reason);
     this.onOver();
   }

@@ -1,4 +1,5 @@
 import type { Operation, RecordedEvent, SessionEvent } from '../../sessions/model/events.js';
+import type { Remote } from '../model/remote.js';
 
 export type Completion = SessionEvent<'step.completed' | 'call.completed' | 'session.answered'>;
 
@@ -28,6 +29,7 @@ interface Observer {
  * A first run and a replay take the same path through it, so promises settle in the same order in both.
  */
 export class Timeline {
+  remote: Remote | undefined;
   private readonly recorded = new Map<number, { label: string; completed: boolean }>();
   /** For each count of results handed over, the last operation that an earlier run began at that count. */
   private readonly begunBefore = new Map<number, number>();
@@ -73,7 +75,8 @@ export class Timeline {
       this.observer.onDiverged(`operation ${op} was ${earlier.label}, and is now ${label}`);
       return undefined;
     }
-    return { op, seen: this.handed, progress: earlier ? (earlier.completed ? 'completed' : 'begun') : 'new' };
+    const seen = Math.min(this.handed, this.remote?.seen ?? Infinity);
+    return { op, seen, progress: earlier ? (earlier.completed ? 'completed' : 'begun') : 'new' };
   }
 
   /** `read` turns the recorded completion into what the agent gets. Later results wait for it. */
@@ -149,6 +152,7 @@ export class Timeline {
       const settle = await this.take(next.data.op)?.prepare(next);
       this.queue[this.handed++] = undefined;
       settle?.();
+      if (this.remote) await this.remote.reacted(this.handed);
     }
     this.turning = false;
     if (this.closed) return;

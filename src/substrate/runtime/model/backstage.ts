@@ -1,6 +1,7 @@
 import type { CallResult, Content, Reply, Run } from '../../../sdk/index.js';
 import type { MeteredSpend, SessionEvent } from '../../sessions/model/events.js';
 import type { Session } from '../../sessions/model/session.js';
+import type { Remote, RemoteStage } from './remote.js';
 
 /** What the built-in kinds of agent have beside the Run API. Modules are never given it. */
 export interface Backstage {
@@ -12,6 +13,8 @@ export interface Backstage {
   call(tool: string, args: unknown, how?: { relayed: true }): Promise<CallResult>;
   /** Inside a step, before a request goes out: waits until all so far is durable, and throws if the run is over. */
   clearToSend(): Promise<void>;
+  /** To be called before anything else. */
+  runRemotely(remote: Remote): RemoteStage;
 }
 
 export type AgentBody = (run: Run, backstage: Backstage) => unknown;

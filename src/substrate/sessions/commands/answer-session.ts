@@ -12,7 +12,7 @@ import { fold, isTerminal, type Session } from '../model/session.js';
 import { Capacity } from '../ownership/capacity.js';
 import { Dispatcher } from '../ownership/dispatcher.js';
 import { Runner } from '../ownership/runner.js';
-import { type Loaded, SessionStore } from '../store/session-store.js';
+import { SessionStore, type Loaded } from '../store/session-store.js';
 
 /** Refused as a `conflict` unless the session has an open question, or this answer is a repeat. */
 export class AnswerSession extends Command<Session> {
@@ -74,9 +74,9 @@ export class AnswerSessionHandler {
     if (!draft.add([{ type: 'session.answered', data }], limits.journalBytes))
       throw new Refusal('too_large', journalFull(limits));
 
-    const committed = await (this.capacity.admitsNow(tenantId)
+    const committed = await (this.capacity.admitsNow(session)
       ? this.runner.launch({ draft, past })
-      : this.dispatcher.queue(tenantId, this.store.writer(draft).begin()));
+      : this.dispatcher.queue(session, this.store.writer(draft).begin()));
     return committed && fold(session, [...past, ...committed]);
   }
 }

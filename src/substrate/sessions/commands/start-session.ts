@@ -8,7 +8,7 @@ import { Refusal } from '../../../platform/refusal.js';
 import type { PublishedAgent } from '../../agents/model/published-agent.js';
 import { ReadCapRoom } from '../../audit/queries/read-cap-room.js';
 import type { TenantRef } from '../../identity/model/principal.js';
-import { type Allowance, type CapRoom, exhausted, stricter, toAllowance } from '../model/budget.js';
+import { exhausted, stricter, toAllowance, type Allowance, type CapRoom } from '../model/budget.js';
 import type { Message } from '../model/content.js';
 import { dedupeKeyOf } from '../model/dedupe.js';
 import type { Accepted, Actor, EventData, RecordedEvent } from '../model/events.js';
@@ -18,6 +18,7 @@ import { fold, type Session } from '../model/session.js';
 import { Capacity } from '../ownership/capacity.js';
 import { Dispatcher } from '../ownership/dispatcher.js';
 import { Runner } from '../ownership/runner.js';
+import { Seating } from '../ownership/seating.js';
 import type { SessionDraft } from '../store/session-draft.js';
 import { SessionStore } from '../store/session-store.js';
 
@@ -53,6 +54,7 @@ export class StartSessionHandler {
     private readonly runner: Runner,
     private readonly capacity: Capacity,
     private readonly dispatcher: Dispatcher,
+    private readonly seating: Seating,
     private readonly queries: QueryBus,
     private readonly keyring: Keyring,
     private readonly settings: Settings,
@@ -71,6 +73,7 @@ export class StartSessionHandler {
       agentBudget: toAllowance(agent.spec.budget),
       callerBudget: request.budget ?? {},
       lineage: request.lineage?.slice(0, this.settings.limits.delegationDepth + 1),
+      onWorker: agent.spec.kind === 'worker' || undefined,
     };
     const dedupeKey = agent.spec.deduplicate
       ? dedupeKeyOf({ tenantId: tenant.id, callerId: caller.id, agent: agent.name, contextId, message: goal })
@@ -115,18 +118,21 @@ export class StartSessionHandler {
         code: 'no_price',
         reason: `The price of this agent's model is unknown, so it cannot honour ${cap ? 'a spend cap' : 'a cost budget'}`,
       };
-    if (this.capacity.admitsNow(tenantId) || !this.capacity.isQueueFull(tenantId)) return undefined;
+    if (this.capacity.admitsNow({ tenantId, onWorker: accepted.onWorker }) || !this.capacity.isQueueFull(tenantId))
+      return undefined;
     return { code: 'queue_full', reason: `The tenant's queue is at its limit of ${citeLimit(limits, 'tenantQueue')}` };
   }
 
   private async commit(draft: SessionDraft, refusal?: Refused, eager?: boolean): Promise<RecordedEvent[] | undefined> {
-    const { tenantId } = draft.session;
     if (refusal) {
       draft.add([{ type: 'session.refused', data: refusal }]);
       return this.store.writer(draft).begin();
     }
-    if (this.capacity.admitsNow(tenantId)) return this.runner.launch({ draft, past: [] }, eager);
-    return this.dispatcher.queue(tenantId, this.store.writer(draft).begin());
+    if (this.capacity.admitsNow(draft.session)) return this.runner.launch({ draft, past: [] }, { eager });
+    // Never eager: its input would leave for the worker before the commit.
+    const seat = draft.session.onWorker && (await this.seating.seatNewcomer(draft.session));
+    if (seat) return this.runner.launch({ draft, past: [] }, { seat });
+    return this.dispatcher.queue(draft.session, this.store.writer(draft).begin());
   }
 
   private async findRepeated(tenantId: string, dedupeKey: string | undefined): Promise<Session | undefined> {

@@ -1,4 +1,4 @@
-import { failure, type SessionEvent } from './events.js';
+import { failure, type EventData, type SessionEvent } from './events.js';
 import type { Session } from './session.js';
 
 /** Owners that may die under a session, with nothing recorded in between, before it is failed. */
@@ -21,9 +21,10 @@ export function roomForSuspects(crashes: number, running: Iterable<Pick<Session,
   return Math.max(0, limit - [...running].filter((session) => session.crashes === crashes).length);
 }
 
-/** What to record of a session whose owner is not running it. */
-export function orphanEvents(session: Session, cause: 'crash' | 'interrupted'): SessionEvent[] {
+/** What to record of a session that is no longer being run. */
+export function releaseEvents(session: Session, cause: EventData['session.released']['cause']): SessionEvent[] {
   const released: SessionEvent = { type: 'session.released', data: { cause } };
   if (cause !== 'crash' || session.crashes + 1 < MAX_CRASHES) return [released];
-  return [released, failure('crash_loop', `The server died ${MAX_CRASHES} times in a row while running this task`)];
+  const runner = session.onWorker ? 'A worker or the server' : 'The server';
+  return [released, failure('crash_loop', `${runner} died ${MAX_CRASHES} times in a row while running this task`)];
 }

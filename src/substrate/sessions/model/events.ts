@@ -16,6 +16,13 @@ export function clientIdOf({ id, user }: Pick<Actor, 'id' | 'user'>): string {
   return user?.clientId ?? id;
 }
 
+export const FEDERATED_PREFIX = 'federated:';
+
+/** The name in lists, bills and receipts, where a federated caller must not pass for a client of the same name. */
+export function labelOf({ kind, name }: Pick<Actor, 'kind' | 'name'>): string {
+  return kind === 'federated' ? FEDERATED_PREFIX + name : name;
+}
+
 export interface Accepted {
   tenant: string;
   agent: string;
@@ -27,6 +34,8 @@ export interface Accepted {
   callerBudget: Allowance;
   /** The marks of the agents that delegated on the way here, the first one first. */
   lineage?: string[];
+  /** Only a worker can run it. */
+  onWorker?: true;
   dedupeKey?: string;
 }
 
@@ -90,7 +99,7 @@ export type FailureCode =
 /** These shapes are stored. Once released, a shape changes only by gaining optional members or a new version. */
 export interface EventData {
   'session.accepted': Accepted;
-  'session.started': { owner: string };
+  'session.started': { owner: string; worker?: { node: string; digest: string } };
   /** The owner let go, or was found dead. Only `crash` counts against the session. */
   'session.released': { cause: 'hand-over' | 'interrupted' | 'crash' };
   /** Only calls are in flight, so the owner let go until one of them ends. */

@@ -2,7 +2,7 @@ import type { JsonObject } from '../../../sdk/index.js';
 import type { Stream } from '../../journal/chain.js';
 import { addUsage, NO_USAGE, type Usage } from './budget.js';
 import type { Message, StoredPart } from './content.js';
-import { type Accepted, type EventData, isSettlement, type RecordedEvent } from './events.js';
+import { isSettlement, type Accepted, type EventData, type RecordedEvent } from './events.js';
 
 export const SESSION_STATES = [
   'queued',
@@ -65,6 +65,8 @@ export interface Session extends Stream, Accepted {
   epoch: number;
   owner?: string;
   ownerChangedAt: number;
+  /** The one that ran it last. */
+  worker?: EventData['session.started']['worker'];
   /** It ended under an owner, which may still be winding its calls down. */
   endedWhileOwned: boolean;
   /** Owners that died under it since it last got anywhere. */
@@ -96,6 +98,11 @@ export function claimKey(tool: string, handle: string): string {
 
 export function isTerminal({ state }: Pick<Session, 'state'>): boolean {
   return TERMINAL.has(state);
+}
+
+/** It needs only someone to run it. */
+export function isWaiting({ state }: Pick<Session, 'state'>): boolean {
+  return state === 'queued' || state === 'resuming';
 }
 
 /** It has metered turns, and the cost of none is known. */
@@ -156,6 +163,7 @@ export function evolve(session: Session, event: RecordedEvent): void {
     case 'session.started':
       if (session.state === 'queued') session.stateAt = event.at;
       session.clock.since ??= event.at;
+      if (event.data.worker) session.worker = event.data.worker;
       return passTo(session, 'running', event.data.owner);
     case 'session.released':
       if (event.data.cause === 'crash') session.crashes++;

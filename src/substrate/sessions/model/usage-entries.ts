@@ -1,6 +1,5 @@
 import type { UsageEntry } from '../../journal/usage-ledger.js';
-import type { RecordedEvent } from './events.js';
-import { clientIdOf } from './events.js';
+import { clientIdOf, labelOf, type RecordedEvent } from './events.js';
 import type { Session } from './session.js';
 
 const NOTHING = {
@@ -40,7 +39,7 @@ export function usageEntriesOf(
   events: readonly RecordedEvent[],
 ): UsageEntry[] {
   const { caller } = session;
-  const whose = { caller_id: clientIdOf(caller), caller: caller.name, user_id: caller.user && caller.id };
+  const whose = { caller_id: clientIdOf(caller), caller: labelOf(caller), user_id: caller.user && caller.id };
   return events.flatMap((event) => {
     const amounts = amountsOf(session, event);
     return amounts ? [{ ...NOTHING, at: new Date(event.at), ...whose, ...amounts }] : [];

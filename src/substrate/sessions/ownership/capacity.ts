@@ -2,6 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { Settings } from '../../../platform/config/settings.js';
 import { Lifecycle } from '../../../platform/lifecycle.js';
 import { Tally } from '../../../platform/tally.js';
+import type { Session } from '../model/session.js';
 
 /**
  * Who may start a session here. The replica's limit is exact. A tenant's counts what other replicas ran at the last
@@ -12,6 +13,8 @@ export class Capacity {
   private readonly here = new Tally();
   private elsewhere = new Map<string, number>();
   private stored = new Map<string, number>();
+  /** Kept apart, because they may wait however many slots are free. */
+  private storedForWorkers = new Map<string, number>();
   /** Being queued by this replica, and perhaps not yet seen by a census. */
   private readonly arriving = new Tally();
 
@@ -40,13 +43,18 @@ export class Capacity {
     return Math.max(0, Math.min(this.freeSlots, this.settings.limits.tenantSessions - this.running(tenantId)));
   }
 
-  /** A newcomer starts at once if there would still be room after all that its tenant has waiting. */
-  admitsNow(tenantId: string): boolean {
-    return this.freeSlotsOf(tenantId) > this.waiting(tenantId);
+  /** A newcomer starts at once if there would still be room after all that its tenant has waiting, and needs no worker. */
+  admitsNow({ tenantId, onWorker }: Pick<Session, 'tenantId' | 'onWorker'>): boolean {
+    return !onWorker && this.freeSlotsOf(tenantId) > this.waiting(tenantId);
+  }
+
+  /** For a slot or for a worker. */
+  queued(tenantId: string): number {
+    return this.waiting(tenantId) + (this.storedForWorkers.get(tenantId) ?? 0);
   }
 
   isQueueFull(tenantId: string): boolean {
-    return this.waiting(tenantId) >= this.settings.limits.tenantQueue;
+    return this.queued(tenantId) >= this.settings.limits.tenantQueue;
   }
 
   /** Returns the way to give the slot back. */
@@ -59,7 +67,12 @@ export class Capacity {
     return this.arriving.hold(tenantId);
   }
 
-  recordCensus(waiting: Map<string, number>, runningElsewhere: Map<string, number>): void {
+  recordCensus(
+    waiting: Map<string, number>,
+    waitingForWorkers: Map<string, number>,
+    runningElsewhere: Map<string, number>,
+  ): void {
+    this.storedForWorkers = waitingForWorkers;
     this.stored = waiting;
     this.elsewhere = runningElsewhere;
   }

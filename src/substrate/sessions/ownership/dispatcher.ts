@@ -1,16 +1,20 @@
 import { Injectable } from '@nestjs/common';
+import { EventBus, ofType } from '@nestjs/cqrs';
 import { coalesce } from '../../../platform/coalesce.js';
 import { Database, sql } from '../../../platform/database/database.js';
 import { Notifications } from '../../../platform/database/notifications.js';
 import { Lifecycle } from '../../../platform/lifecycle.js';
 import type { Stream } from '../../journal/chain.js';
+import { WorkerJoined } from '../../workers/model/crew.js';
 import { MAX_CRASHES, MIN_SUSPECT_CRASHES, roomForSuspects } from '../model/crashes.js';
 import { shareSlots } from '../model/fair-share.js';
+import { isWaiting, type Session } from '../model/session.js';
 import { SessionStore } from '../store/session-store.js';
 import { Capacity } from './capacity.js';
 import { eachSession } from './each-session.js';
 import { Replica } from './replica.js';
 import { Runner } from './runner.js';
+import { Seating } from './seating.js';
 
 const INTERVAL_MS = 500;
 const CHANNEL = 'legation_hand_over';
@@ -20,18 +24,29 @@ const MAX_STARTS_A_ROUND = 200;
 
 const ANNOUNCE_HAND_OVER = sql(`SELECT pg_notify('${CHANNEL}', '')`);
 
+interface Count {
+  tenantId: string;
+  /** Sessions that wait for a worker are counted by agent. */
+  workerAgent: string | null;
+  waiting: boolean;
+  count: number;
+  suspects: number;
+}
+
 /** The tenant that has waited longest comes first. */
-const CENSUS = sql<{ tenantId: string; waiting: boolean; count: number; suspects: number }>(`
-  (SELECT tenant_id AS "tenantId", true AS waiting, count(*) FILTER (WHERE crashes < ${MIN_SUSPECT_CRASHES})::int AS count,
+const CENSUS = sql<Count>(`
+  (SELECT tenant_id AS "tenantId", CASE WHEN worker_digest IS NOT NULL THEN agent END AS "workerAgent", true AS waiting,
+     count(*) FILTER (WHERE crashes < ${MIN_SUSPECT_CRASHES})::int AS count,
      count(*) FILTER (WHERE crashes >= ${MIN_SUSPECT_CRASHES})::int AS suspects
-   FROM sessions WHERE state IN ('queued', 'resuming') GROUP BY tenant_id ORDER BY min(state_at))
+   FROM sessions WHERE state IN ('queued', 'resuming') GROUP BY 1, 2 ORDER BY min(state_at))
   UNION ALL
-  SELECT tenant_id, false, count(*)::int, 0 FROM sessions
+  SELECT tenant_id, NULL, false, count(*)::int, 0 FROM sessions
   WHERE state = 'running' AND owner = ANY (ARRAY(SELECT id FROM replicas WHERE id <> $1)) GROUP BY tenant_id`);
 
 const OLDEST_WAITING = sql<Stream>(`
   SELECT id, tenant_id AS "tenantId" FROM sessions
-  WHERE tenant_id = $1 AND state IN ('queued', 'resuming') AND crashes BETWEEN $2 AND $3 ORDER BY state_at LIMIT $4`);
+  WHERE tenant_id = $1 AND state IN ('queued', 'resuming') AND worker_digest IS NULL AND crashes BETWEEN $2 AND $3
+  ORDER BY state_at LIMIT $4`);
 
 /** Starts waiting sessions as slots come free. The rows are the queue, so a session cannot be accepted but not queued. */
 @Injectable()
@@ -46,16 +61,22 @@ export class Dispatcher {
     private readonly replica: Replica,
     private readonly runner: Runner,
     private readonly capacity: Capacity,
+    private readonly seating: Seating,
     private readonly lifecycle: Lifecycle,
     notifications: Notifications,
+    events: EventBus,
   ) {
+    events.pipe(ofType(WorkerJoined)).subscribe(() => this.poke());
     lifecycle.repeat('starting queued sessions', INTERVAL_MS, this.dispatch);
     lifecycle.onDraining(async () => {
       await runner.handOverAll();
       await database.query(ANNOUNCE_HAND_OVER);
     });
     notifications.subscribe(CHANNEL, { onNotice: () => this.poke(), onGap: () => this.poke() });
-    runner.onRelease(() => capacity.hasBacklog && this.poke());
+    runner.onRelease((session) => {
+      const freesSeat = session.onWorker && (isWaiting(session) || capacity.queued(session.tenantId) > 0);
+      if (freesSeat || capacity.hasBacklog) this.poke();
+    });
   }
 
   /** A failed round is reported by the next regular one. */
@@ -64,17 +85,19 @@ export class Dispatcher {
   }
 
   /** Counts a session against its tenant's queue from the moment its commit begins. */
-  queue<T>(tenantId: string, commit: Promise<T>): Promise<T> {
+  queue<T>({ tenantId, onWorker }: Session, commit: Promise<T>): Promise<T> {
     const counted = this.capacity.expect(tenantId);
     return commit.finally(() => {
       this.counted.push(counted);
+      // The worker may be connected to another replica.
+      if (onWorker) this.database.query(ANNOUNCE_HAND_OVER).catch(() => undefined);
       this.poke();
     });
   }
 
   private async round(): Promise<void> {
     const { capacity } = this;
-    const backlog = await this.takeCensus();
+    const { backlog, forWorkers } = await this.takeCensus();
     const claimants = backlog.map(({ tenantId, count }) => ({
       tenantId,
       running: capacity.running(tenantId),
@@ -89,8 +112,11 @@ export class Dispatcher {
       started += await this.startOldest(tenantId, [0, MIN_SUSPECT_CRASHES - 1], share);
       // Sessions that wait on calls may be waiting on these very ones, so they give up their slots.
       if (capacity.freeSlotsOf(tenantId) > 0) continue;
-      this.runner.parkWaiting(count + suspects - share, capacity.freeSlots > 0 ? tenantId : undefined);
+      const isFull = capacity.freeSlots <= 0;
+      this.runner.parkWaiting(count + suspects - share, (session) => isFull || session.tenantId === tenantId);
     }
+    for (const { tenantId, workerAgent, count, suspects } of forWorkers)
+      started += await this.seating.start(tenantId, workerAgent ?? '', Math.min(count + suspects, MAX_STARTS_A_ROUND));
     if (started > 0) this.poke();
   }
 
@@ -98,12 +124,10 @@ export class Dispatcher {
     const counted = this.counted.splice(0);
     try {
       const rows = await this.database.query(CENSUS, [this.replica.id]);
-      const backlog = rows.filter((row) => row.waiting);
-      this.capacity.recordCensus(
-        new Map(backlog.map((row) => [row.tenantId, row.count + row.suspects])),
-        new Map(rows.filter((row) => !row.waiting).map((row) => [row.tenantId, row.count])),
-      );
-      return backlog;
+      const backlog = rows.filter((row) => row.waiting && row.workerAgent === null);
+      const forWorkers = rows.filter((row) => row.workerAgent !== null);
+      this.capacity.recordCensus(byTenant(backlog), byTenant(forWorkers), byTenant(rows.filter((row) => !row.waiting)));
+      return { backlog, forWorkers };
     } finally {
       for (const forget of counted) forget();
     }
@@ -128,12 +152,18 @@ export class Dispatcher {
       rows.sort(() => Math.random() - 0.5),
       async (stream) => {
         const loaded = await this.store.load(stream);
-        const { state } = loaded.draft.session;
-        if (this.capacity.freeSlotsOf(tenantId) === 0 || (state !== 'queued' && state !== 'resuming')) return;
+        if (this.capacity.freeSlotsOf(tenantId) === 0 || !isWaiting(loaded.draft.session)) return;
         await this.runner.launch(loaded);
         taken++;
       },
     );
     return taken;
   }
+}
+
+function byTenant(rows: Count[]): Map<string, number> {
+  const totals = new Map<string, number>();
+  for (const { tenantId, count, suspects } of rows)
+    totals.set(tenantId, (totals.get(tenantId) ?? 0) + count + suspects);
+  return totals;
 }

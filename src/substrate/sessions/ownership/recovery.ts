@@ -3,7 +3,7 @@ import { Database, sql } from '../../../platform/database/database.js';
 import { Lifecycle } from '../../../platform/lifecycle.js';
 import { log } from '../../../platform/telemetry/log.js';
 import type { Stream } from '../../journal/chain.js';
-import { orphanEvents } from '../model/crashes.js';
+import { releaseEvents } from '../model/crashes.js';
 import { SessionStore } from '../store/session-store.js';
 import { Dispatcher } from './dispatcher.js';
 import { eachSession } from './each-session.js';
@@ -48,7 +48,7 @@ export class Recovery {
       const { draft } = await this.store.load({ tenantId, id });
       if (draft.session.epoch !== epoch) return;
       const cause = owner === this.replica.id ? 'interrupted' : 'crash';
-      draft.add(orphanEvents(draft.session, cause));
+      draft.add(releaseEvents(draft.session, cause));
       if (!(await this.store.writer(draft).begin())) return;
       log.info({ tenant: draft.session.tenant, run: id, cause, state: draft.session.state }, 'recovered a session');
       this.dispatcher.poke();

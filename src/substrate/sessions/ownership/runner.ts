@@ -5,13 +5,19 @@ import { log } from '../../../platform/telemetry/log.js';
 import { Journal } from '../../journal/journal.js';
 import { PrepareExecution } from '../../runtime/commands/prepare-execution.js';
 import type { RunningAgent } from '../../runtime/model/running-agent.js';
+import type { Seat } from '../../workers/model/crew.js';
 import type { Actor, RecordedEvent } from '../model/events.js';
 import { isInScope, type SessionRef } from '../model/scope.js';
 import type { Session } from '../model/session.js';
-import { type Loaded, SessionStore } from '../store/session-store.js';
+import { SessionStore, type Loaded } from '../store/session-store.js';
 import type { SessionWriter } from '../store/session-writer.js';
 import { Capacity } from './capacity.js';
 import { Replica } from './replica.js';
+
+interface Launch {
+  eager?: boolean;
+  seat?: Seat;
+}
 
 interface Owned {
   session: Session;
@@ -41,11 +47,11 @@ export class Runner {
   /**
    * Takes a slot, commits the draft with this replica as its owner, and runs the agent. Resolves to the events of that
    * commit, or to undefined if someone else wrote first. With `eager` the agent starts before the commit, which is
-   * safe because nothing it does leaves the process until then.
+   * safe because nothing it does leaves the process until then. A `seat` is given back when the tenure ends.
    */
-  launch(loaded: Loaded, eager = false): Promise<RecordedEvent[] | undefined> {
+  launch(loaded: Loaded, how: Launch = {}): Promise<RecordedEvent[] | undefined> {
     return new Promise((resolve, reject) => {
-      const tenure = this.own(loaded, eager, resolve)
+      const tenure = this.own(loaded, how, resolve)
         .catch(reject)
         .finally(() => this.tenures.delete(tenure));
       this.tenures.add(tenure);
@@ -77,12 +83,12 @@ export class Runner {
     for (const { writer } of this.owned.get(id) ?? []) writer?.checkOwnership().catch(() => undefined);
   }
 
-  /** Frees up to `count` slots by parking sessions that only wait on calls: of one tenant, or of any. */
-  parkWaiting(count: number, tenantId?: string): void {
+  /** Frees up to `count` slots by parking sessions that only wait on calls, among those that are `inTheWay`. */
+  parkWaiting(count: number, inTheWay: (session: Session) => boolean): void {
     let left = count;
     for (const { session, agent } of this.all()) {
       if (left <= 0) return;
-      if ((tenantId ?? session.tenantId) === session.tenantId && agent?.parkIfWaiting()) left--;
+      if (inTheWay(session) && agent?.parkIfWaiting()) left--;
     }
   }
 
@@ -97,7 +103,7 @@ export class Runner {
 
   private async own(
     { draft, past }: Loaded,
-    eager: boolean,
+    { eager, seat }: Launch,
     onCommit: (events?: RecordedEvent[]) => void,
   ): Promise<void> {
     const { session } = draft;
@@ -107,8 +113,8 @@ export class Runner {
     const vacate = this.capacity.occupy(session.tenantId);
     try {
       const replay = draft.sentSeq === 0 ? [] : [...past, ...draft.unsentEvents];
-      const execution = await this.commands.execute(new PrepareExecution(session, replay));
-      draft.add([{ type: 'session.started', data: { owner: this.replica.id } }]);
+      const execution = await this.commands.execute(new PrepareExecution(session, replay, seat?.body));
+      draft.add([{ type: 'session.started', data: { owner: this.replica.id, worker: seat?.worker } }]);
       const writer = (owned.writer = this.store.writer(draft));
       const start = () => {
         owned.agent = execution.start(writer);
@@ -123,6 +129,7 @@ export class Runner {
       await owned.agent?.finished;
       if (session.state === 'failed' && (await writer.committed())) logFailure(session);
     } finally {
+      seat?.vacate();
       vacate();
       claims.delete(owned);
       if (claims.size === 0) this.owned.delete(session.id);

@@ -1,7 +1,7 @@
 import type { Append, SessionRow } from '../../journal/append.js';
-import { eventOf, type Link, sizeOf, type Stream } from '../../journal/chain.js';
+import { eventOf, sizeOf, type Link, type Stream } from '../../journal/chain.js';
 import type { Journal } from '../../journal/journal.js';
-import type { RecordedEvent, SessionEvent } from '../model/events.js';
+import { labelOf, type RecordedEvent, type SessionEvent } from '../model/events.js';
 import { dueAt } from '../model/schedule.js';
 import { evolve, fold, type Session } from '../model/session.js';
 import { usageEntriesOf } from '../model/usage-entries.js';
@@ -12,7 +12,7 @@ export function rowOf(session: Session, bytes: number): SessionRow {
   const due = dueAt(session, session.at);
   return {
     caller_id: session.caller.id,
-    caller: session.caller.name,
+    caller: labelOf(session.caller),
     subject: session.caller.user?.subject ?? null,
     agent: session.agent,
     agent_version: session.agentVersion,
@@ -26,6 +26,7 @@ export function rowOf(session: Session, bytes: number): SessionRow {
     crashes: session.crashes,
     owner: session.owner ?? null,
     dedupe_key: session.dedupeKey ?? null,
+    worker_digest: session.onWorker ? (session.worker?.digest ?? '') : null,
   };
 }
 

@@ -1,0 +1,61 @@
+import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http';
+import { createServer } from 'node:https';
+import { Injectable } from '@nestjs/common';
+import { HttpAdapterHost } from '@nestjs/core';
+import { QueryBus } from '@nestjs/cqrs';
+import { Settings } from '../../platform/config/settings.js';
+import { sendProblem } from '../../platform/http/problem.filter.js';
+import { Lifecycle } from '../../platform/lifecycle.js';
+import { KEEP_ALIVE_MS } from '../../platform/listen.js';
+import { ClientConnection } from '../../platform/pki/client-connection.js';
+import { MutualTlsListeners } from '../../platform/pki/mutual-tls-listeners.js';
+import { Refusal } from '../../platform/refusal.js';
+import { FindFederatedCaller } from '../../substrate/identity/queries/find-federated-caller.js';
+
+/** A2A, the run reads, and the public keys that go with them. */
+const SERVED =
+  /^\/(a2a\/|\.well-known\/(agent-card|jwks)\.json|pki\/bundle\.|runs\/|usage\/|(events|audit|usage)($|\?))/;
+
+/** The listener for other organisations, which asks each for its certificate. */
+@Injectable()
+export class FederationListener {
+  constructor(
+    private readonly queries: QueryBus,
+    private readonly host: HttpAdapterHost,
+    listeners: MutualTlsListeners,
+    lifecycle: Lifecycle,
+    { federation }: Settings,
+  ) {
+    if (!federation) return;
+    lifecycle.onListening(async () => {
+      await listeners.open('LEGATION_FEDERATION_PORT', federation.port, (options) =>
+        createServer(
+          { ...options, keepAliveTimeout: KEEP_ALIVE_MS },
+          (request, response) => void this.serve(request, response),
+        ),
+      );
+    });
+  }
+
+  private async serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    try {
+      await this.admit(ClientConnection.of(request.socket));
+    } catch (error) {
+      // A client that has mended its certificate must connect again to show it.
+      return sendProblem(response.setHeader('connection', 'close'), error);
+    }
+    if (SERVED.test(request.url ?? '')) this.host.httpAdapter.getInstance<RequestListener>()(request, response);
+    else sendProblem(response, new Refusal('not_found', 'This listener serves only A2A and the run reads'));
+  }
+
+  private async admit(connection: ClientConnection | undefined): Promise<void> {
+    if (!connection) throw new Error('A request came on a connection that the listener does not know');
+    const id = await connection.identify();
+    const caller = await this.queries.execute(new FindFederatedCaller(id));
+    connection.recheck ??= async () => {
+      await connection.confirm();
+      if ((await this.queries.execute(new FindFederatedCaller(id))).id !== caller.id)
+        throw new Refusal('forbidden', `${id.href} has passed to another federated caller`);
+    };
+  }
+}

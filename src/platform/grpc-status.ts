@@ -1,0 +1,16 @@
+import { status as GrpcStatus } from '@grpc/grpc-js';
+import type { RefusalCode } from './refusal.js';
+
+export const GRPC_STATUS: Record<RefusalCode, GrpcStatus> = {
+  invalid: GrpcStatus.INVALID_ARGUMENT,
+  malformed_json: GrpcStatus.INVALID_ARGUMENT,
+  unauthenticated: GrpcStatus.UNAUTHENTICATED,
+  unsupported: GrpcStatus.UNAUTHENTICATED,
+  forbidden: GrpcStatus.PERMISSION_DENIED,
+  not_found: GrpcStatus.NOT_FOUND,
+  conflict: GrpcStatus.FAILED_PRECONDITION,
+  too_large: GrpcStatus.RESOURCE_EXHAUSTED,
+  unsupported_media_type: GrpcStatus.INVALID_ARGUMENT,
+  too_fast: GrpcStatus.RESOURCE_EXHAUSTED,
+  unavailable: GrpcStatus.UNAVAILABLE,
+};

@@ -1,0 +1,55 @@
+import 'reflect-metadata';
+import { hash } from 'node:crypto';
+import { X509Certificate } from '@peculiar/x509';
+import { LRUCache } from 'lru-cache';
+import { Refusal } from '../refusal.js';
+import { SpiffeId } from './spiffe-id.js';
+import { Trust, type TrustBundle } from './trust.js';
+import { identityOf, untrusted, verifyClient } from './verify-certificate.js';
+
+export type Chain = [X509Certificate, ...X509Certificate[]];
+
+/** Reading and verifying a chain costs far more than a handshake, and a client shows the same one on each connection. */
+const known = new LRUCache<string, ClientChain>({ max: 1000 });
+
+/** The certificates that a client has shown, its leaf first. */
+export class ClientChain {
+  readonly id: SpiffeId;
+  private verified: { bundle: TrustBundle; path: Promise<X509Certificate[]> } | undefined;
+
+  constructor(private readonly chain: Chain) {
+    this.id = identityOf(chain[0]);
+  }
+
+  static of(shown: Buffer[]): ClientChain {
+    const key = hash('sha256', Buffer.concat(shown));
+    try {
+      const chain = known.get(key) ?? ClientChain.parse(shown);
+      known.set(key, chain);
+      return chain;
+    } catch (error) {
+      throw error instanceof Refusal ? error : untrusted('cannot be read');
+    }
+  }
+
+  private static parse(shown: Buffer[]): ClientChain {
+    const [leaf, ...rest] = shown.map((raw) => new X509Certificate(new Uint8Array(raw)));
+    if (!leaf) throw new Refusal('unauthenticated', 'A client certificate is required');
+    return new ClientChain([leaf, ...rest]);
+  }
+
+  /** Resolves to the path to a root that is trusted now. Its dates were right when it was found, and may no longer be. */
+  async verify(trust: Trust): Promise<X509Certificate[]> {
+    const { chain, id } = this;
+    const bundle = await trust.bundleOf(id.domain);
+    if (!bundle) throw untrusted(`is of an unknown trust domain, ${id.domain}`);
+    if (this.verified?.bundle === bundle) return this.verified.path;
+    const anew = () => verifyClient(chain, id, bundle.roots);
+    const keepsRoot = (path: X509Certificate[]) => bundle.roots.some((root) => path.at(-1)?.equal(root));
+    const path = this.verified?.path.then((earlier) => (keepsRoot(earlier) ? earlier : anew()), anew) ?? anew();
+    this.verified = { bundle, path };
+    // One that is not valid yet will be.
+    path.catch(() => this.verified?.path === path && (this.verified = undefined));
+    return path;
+  }
+}

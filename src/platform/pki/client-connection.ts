@@ -1,0 +1,54 @@
+import type { DetailedPeerCertificate, TLSSocket } from 'node:tls';
+import { ClientChain, type Chain } from './client-chain.js';
+import { SpiffeId } from './spiffe-id.js';
+import { Trust } from './trust.js';
+import { MAX_CHAIN, timeProblem, untrusted } from './verify-certificate.js';
+
+const bySocket = new WeakMap<object, ClientConnection>();
+
+/** A connection to a listener that asks for certificates. */
+export class ClientConnection {
+  readonly openedAt = Date.now();
+  /** Set once it has been let in. It rejects when the connection must be cut off. */
+  recheck: (() => Promise<unknown>) | undefined;
+  private readonly shown: Buffer[] = [];
+  private chain: ClientChain | undefined;
+
+  constructor(
+    readonly socket: TLSSocket,
+    private readonly trust: Trust,
+  ) {
+    let link: Partial<DetailedPeerCertificate> | undefined = socket.getPeerCertificate(true);
+    for (; link?.raw && this.shown.length < MAX_CHAIN; link = link.issuerCertificate) {
+      this.shown.push(link.raw);
+      if (link.issuerCertificate === link) break;
+    }
+    bySocket.set(socket, this);
+  }
+
+  /** Undefined for a socket of the shared listener. */
+  static of(socket: object | undefined): ClientConnection | undefined {
+    return socket && bySocket.get(socket);
+  }
+
+  /** For each request: a connection outlives its certificate, and its domain's bundle may change. */
+  async identify(): Promise<SpiffeId> {
+    const chain = (this.chain ??= ClientChain.of(this.shown));
+    const path = await chain.verify(this.trust);
+    for (const certificate of path) {
+      const problem = timeProblem(certificate);
+      if (problem) throw untrusted(certificate === path[0] ? problem : `has an issuer that ${problem}`);
+    }
+    return chain.id;
+  }
+
+  /** For what is already open, which the end of a certificate's life does not cut off. */
+  async confirm(): Promise<void> {
+    await this.chain?.verify(this.trust);
+  }
+
+  /** The client has been given these in place of what it showed, so the connection outlasts the old root. */
+  adopt(chain: Chain): void {
+    this.chain = new ClientChain(chain);
+  }
+}

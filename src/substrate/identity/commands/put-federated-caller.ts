@@ -1,0 +1,31 @@
+import { CommandHandler } from '@nestjs/cqrs';
+import { invalidField } from '../../../platform/refusal.js';
+import { findRow, PutRow, type Collection } from '../../admin/collection.js';
+import { FederatedCallerDto } from '../model/federated-caller.dto.js';
+import { FederatedCaller } from '../model/federated-caller.entity.js';
+
+/** Its trust domain need not have a bundle yet. */
+export class PutFederatedCaller extends PutRow<FederatedCaller, FederatedCallerDto> {}
+
+export const FEDERATED_CALLERS: Collection<FederatedCaller, FederatedCallerDto> = {
+  name: 'federatedCallers',
+  entity: FederatedCaller,
+  body: FederatedCallerDto,
+  put: PutFederatedCaller,
+  operatorOnly: true,
+};
+
+@CommandHandler(PutFederatedCaller)
+export class PutFederatedCallerHandler {
+  async execute({ change, tenantId, name, body: spec }: PutFederatedCaller) {
+    const { spiffeId } = spec;
+    const existing = await findRow(change.manager, FederatedCaller, tenantId, name);
+    const holder = await change.manager.findOneBy(FederatedCaller, { spiffeId });
+    if (holder && holder.id !== existing?.id)
+      throw invalidField(
+        'spiffeId',
+        `is taken by the caller ${holder.name} of ${holder.tenantId === tenantId ? 'this' : 'another'} tenant`,
+      );
+    return change.save(FederatedCaller, existing, { tenantId, name, spec, spiffeId });
+  }
+}

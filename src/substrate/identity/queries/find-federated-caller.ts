@@ -1,0 +1,23 @@
+import { Query, QueryHandler } from '@nestjs/cqrs';
+import { SpiffeId } from '../../../platform/pki/spiffe-id.js';
+import { Refusal } from '../../../platform/refusal.js';
+import { Directory } from '../directory.js';
+import { FederatedCaller } from '../model/federated-caller.entity.js';
+
+/** The caller that has a verified id. It refuses an id that none has. */
+export class FindFederatedCaller extends Query<FederatedCaller> {
+  constructor(readonly id: SpiffeId) {
+    super();
+  }
+}
+
+@QueryHandler(FindFederatedCaller)
+export class FindFederatedCallerHandler {
+  constructor(private readonly directory: Directory) {}
+
+  async execute({ id }: FindFederatedCaller): Promise<FederatedCaller> {
+    const caller = await this.directory.federatedCallerWith(id.href);
+    if (!caller) throw new Refusal('forbidden', `${id.href} is not a federated caller of any tenant here`);
+    return caller;
+  }
+}

@@ -1,0 +1,28 @@
+import { Controller, Get, Header } from '@nestjs/common';
+import { ApiOperation, ApiTags } from '@nestjs/swagger';
+import { pemOf } from '../../platform/pki/pem.js';
+import { spiffeBundleOf } from './bundle-formats.js';
+import { OrgCa } from './org-ca.js';
+
+const CACHE_CONTROL = 'no-cache';
+
+@ApiTags('Trust')
+@Controller('pki')
+export class BundleController {
+  constructor(private readonly ca: OrgCa) {}
+
+  @Get('bundle.pem')
+  @Header('cache-control', CACHE_CONTROL)
+  @Header('content-type', 'application/x-pem-file')
+  @ApiOperation({ summary: "This trust domain's roots" })
+  async pem(): Promise<string> {
+    return pemOf((await this.ca.current()).roots.map(({ certificate }) => certificate));
+  }
+
+  @Get('bundle.json')
+  @Header('cache-control', CACHE_CONTROL)
+  @ApiOperation({ summary: "The same, in SPIFFE's format" })
+  async json() {
+    return spiffeBundleOf(await this.ca.current());
+  }
+}

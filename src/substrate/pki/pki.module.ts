@@ -1,0 +1,31 @@
+import { Global, Module } from '@nestjs/common';
+import { TypeOrmModule } from '@nestjs/typeorm';
+import { MutualTlsListeners } from '../../platform/pki/mutual-tls-listeners.js';
+import { Trust } from '../../platform/pki/trust.js';
+import { AuthorityController } from './authority.controller.js';
+import { BundleController } from './bundle.controller.js';
+import { IssueCertificateHandler } from './commands/issue-certificate.js';
+import { PutTrustBundleHandler } from './commands/put-trust-bundle.js';
+import { PartnerBundle } from './model/partner-bundle.entity.js';
+import { OrgCa } from './org-ca.js';
+import { GetMutualTlsHandler } from './queries/get-mutual-tls.js';
+import { StoredRoots } from './stored-roots.js';
+import { TrustBundlesController } from './trust-bundles.controller.js';
+import { TrustStore } from './trust-store.js';
+
+@Global()
+@Module({
+  imports: [TypeOrmModule.forFeature([PartnerBundle])],
+  controllers: [AuthorityController, BundleController, TrustBundlesController],
+  providers: [
+    { provide: Trust, useClass: TrustStore },
+    MutualTlsListeners,
+    OrgCa,
+    StoredRoots,
+    GetMutualTlsHandler,
+    IssueCertificateHandler,
+    PutTrustBundleHandler,
+  ],
+  exports: [MutualTlsListeners],
+})
+export class PkiModule {}

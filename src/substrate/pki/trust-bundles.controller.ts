@@ -1,0 +1,83 @@
+import { Controller, Delete, Get, HttpCode, Param, Put, Res } from '@nestjs/common';
+import { CommandBus } from '@nestjs/cqrs';
+import { ApiBody, ApiOkResponse, ApiOperation, ApiResponse } from '@nestjs/swagger';
+import type { Response } from 'express';
+import type { EntityManager } from 'typeorm';
+import { Database } from '../../platform/database/database.js';
+import { certificatesIn } from '../../platform/pki/pem.js';
+import { isTrustDomain } from '../../platform/pki/spiffe-id.js';
+import { Admin, AdminRequest, notFound, OperatorRoutes } from '../admin/admin-route.js';
+import { Changes } from '../admin/change.js';
+import { listRows, viewOf, withoutReadOnly } from '../admin/collection.js';
+import { ManagedDto } from '../admin/managed.dto.js';
+import { ApiPage, schemaOf } from '../admin/page-schema.js';
+import { PageQueryDto } from '../admin/page.dto.js';
+import { parseBody } from '../admin/validation.js';
+import { rootView } from './bundle-formats.js';
+import { PutTrustBundle } from './commands/put-trust-bundle.js';
+import { PartnerBundle } from './model/partner-bundle.entity.js';
+import { TrustBundleDto, TrustBundleShownDto } from './model/trust-bundle.dto.js';
+
+const SHOWN = [ManagedDto, TrustBundleDto, TrustBundleShownDto];
+
+function view(row: PartnerBundle) {
+  return viewOf(row, { roots: certificatesIn(row.spec.pem).map((certificate) => rootView({ certificate })) });
+}
+
+async function existing(manager: EntityManager, name: string): Promise<PartnerBundle> {
+  const row = isTrustDomain(name) && (await manager.findOneBy(PartnerBundle, { name }));
+  if (!row) throw notFound('trust bundle');
+  return row;
+}
+
+@OperatorRoutes('trust')
+@Controller('admin/trust-bundles')
+export class TrustBundlesController {
+  constructor(
+    private readonly database: Database,
+    private readonly changes: Changes,
+    private readonly commands: CommandBus,
+  ) {}
+
+  @Get()
+  @ApiOperation({ summary: "List partners' trust bundles" })
+  @ApiPage(SHOWN)
+  async list(@Admin() admin: AdminRequest) {
+    const { rows, nextCursor } = await listRows(this.database.manager, PartnerBundle, {}, admin.query(PageQueryDto));
+    return { items: rows.map(view), nextCursor };
+  }
+
+  @Get(':domain')
+  @ApiOperation({ summary: 'Read one trust bundle' })
+  @ApiOkResponse({ schema: schemaOf(SHOWN) })
+  async get(@Param('domain') domain: string) {
+    return view(await existing(this.database.manager, domain));
+  }
+
+  @Put(':domain')
+  @ApiOperation({ summary: 'Trust these roots, and no others, for that domain' })
+  @ApiBody({ type: TrustBundleDto })
+  @ApiOkResponse({ description: 'Replaced', schema: schemaOf(SHOWN) })
+  @ApiResponse({ status: 201, description: 'Created', schema: schemaOf(SHOWN) })
+  async put(
+    @Admin() admin: AdminRequest,
+    @Param('domain') domain: string,
+    @Res({ passthrough: true }) response: Response,
+  ) {
+    const body = parseBody(TrustBundleDto, withoutReadOnly(await admin.json()));
+    const { row, action } = await this.changes.make(admin.actor, 'api', (change) =>
+      this.commands.execute(new PutTrustBundle(change, domain, body)),
+    );
+    response.status(action === 'created' ? 201 : 200);
+    return view(row);
+  }
+
+  @Delete(':domain')
+  @HttpCode(204)
+  @ApiOperation({ summary: 'Stop trusting a domain, and cut off its connections' })
+  async delete(@Admin() admin: AdminRequest, @Param('domain') domain: string): Promise<void> {
+    await this.changes.make(admin.actor, 'api', async (change) =>
+      change.remove(PartnerBundle, await existing(change.manager, domain)),
+    );
+  }
+}

@@ -1,0 +1,79 @@
+import { Controller, HttpCode, Post, Req } from '@nestjs/common';
+import { CommandBus } from '@nestjs/cqrs';
+import { ApiBody, ApiOkResponse, ApiOperation, ApiTags } from '@nestjs/swagger';
+import type { Request } from 'express';
+import { v7 as timeOrderedUuid } from 'uuid';
+import { Settings, variableOf } from '../../platform/config/settings.js';
+import { Database, sql, type Queryable } from '../../platform/database/database.js';
+import { readJson } from '../../platform/http/read-body.js';
+import { SpiffeId } from '../../platform/pki/spiffe-id.js';
+import { RateLimiter } from '../../platform/rate-limiter.js';
+import { Refusal } from '../../platform/refusal.js';
+import { parseBody } from '../admin/validation.js';
+import { DEPLOYMENT } from '../audit/commands/record-changes.js';
+import { invalidToken } from '../identity/model/principal.js';
+import { hashOfToken } from '../identity/runtime-tokens/runtime-token.entity.js';
+import { IssueCertificate } from '../pki/commands/issue-certificate.js';
+import { EnrolledDto, EnrollmentDto } from './model/worker.dto.js';
+import { actorOfNode } from './nodes.js';
+
+const MAX_BODY_BYTES = 32 * 1024;
+
+const FIND_TOKEN = sql<{ usedAt: Date | null; expiresAt: Date }>(
+  'SELECT used_at AS "usedAt", expires_at AS "expiresAt" FROM enrollment_tokens WHERE hash = $1',
+);
+
+const REDEEM = sql(`
+  WITH token AS (UPDATE enrollment_tokens SET used_at = now() WHERE hash = $1 RETURNING *)
+  INSERT INTO worker_nodes (name, tenant_ids, description, enrolled_at) SELECT $2, tenant_ids, description, now() FROM token`);
+
+export function wireOf({ workers, ca }: Settings): { address: string; domain: string } {
+  if (workers && ca) return { address: workers.url, domain: ca.domain };
+  throw new Refusal('conflict', 'The worker wire is off: LEGATION_WORKER_PORT turns it on');
+}
+
+async function checkToken(database: Queryable, hash: string): Promise<void> {
+  const [token] = await database.query(FIND_TOKEN, [hash]);
+  if (!token) throw invalidToken('The enrollment token is not valid');
+  if (token.usedAt) throw invalidToken('The enrollment token has already been used');
+  if (token.expiresAt <= new Date()) throw invalidToken('The enrollment token has expired');
+}
+
+@ApiTags('Workers')
+@Controller('workers')
+export class EnrollmentController {
+  private readonly rates = new RateLimiter();
+
+  constructor(
+    private readonly database: Database,
+    private readonly commands: CommandBus,
+    private readonly settings: Settings,
+  ) {}
+
+  @Post('enroll')
+  @HttpCode(200)
+  @ApiOperation({ summary: "Trade an enrollment token and a CSR for a worker's identity" })
+  @ApiBody({ type: EnrollmentDto })
+  @ApiOkResponse({ type: EnrolledDto })
+  async enroll(@Req() request: Request): Promise<EnrolledDto> {
+    const { limits } = this.settings;
+    const { address, domain } = wireOf(this.settings);
+    await this.rates.admit(String(request.ip), limits.tokenRequestsPerMinute, variableOf('tokenRequestsPerMinute'));
+    const { token, csr } = parseBody(EnrollmentDto, await readJson(request, limits, MAX_BODY_BYTES));
+    const [hash, name] = [hashOfToken(token), timeOrderedUuid()];
+    await checkToken(this.database, hash);
+    const issued = await this.commands.execute(
+      new IssueCertificate(
+        actorOfNode(name),
+        { id: SpiffeId.of(domain, 'node', name), csr },
+        async ({ transaction, entries }) => {
+          // Changes take turns, so of two that come at once, the second finds it used.
+          await checkToken(transaction, hash);
+          await transaction.query(REDEEM, [hash, name]);
+          entries.push({ tenantId: DEPLOYMENT, collection: 'workers', id: name, action: 'created' });
+        },
+      ),
+    );
+    return { ...issued, address };
+  }
+}

@@ -1,0 +1,146 @@
+import type { MethodDefinition } from '@grpc/grpc-js';
+import { loadSync } from '@grpc/proto-loader';
+import { packagePath } from '../../../platform/version.js';
+import type { Caller, Input, JsonObject } from '../../../sdk/index.js';
+import type { Allowance } from '../../sessions/model/budget.js';
+
+// The messages of proto/legation/worker/v1/worker.proto, which says what they mean.
+
+export interface Offer {
+  tenant: string;
+  agent: string;
+  digest: string;
+}
+
+export interface Hello {
+  offers: Offer[];
+  concurrency: number;
+}
+
+export interface Action {
+  kind:
+    | 'STEP'
+    | 'STEP_DONE'
+    | 'CALL'
+    | 'ASK'
+    | 'HISTORY'
+    | 'PROGRESS'
+    | 'EMIT'
+    | 'ROOM'
+    | 'SPEND'
+    | 'BUDGET'
+    | 'FETCH'
+    | 'FETCH_ABORT'
+    | 'RETURN'
+    | 'DONE';
+  ref: number;
+  step: number;
+  json: string;
+}
+
+/** One tenure of a session. */
+export interface RunAddress {
+  sessionId: string;
+  epoch: number;
+}
+
+export interface Batch extends RunAddress {
+  taken: number;
+  actions: Action[];
+}
+
+export interface WorkerMessage {
+  hello?: Hello;
+  batch?: Batch;
+  goodbye?: object;
+}
+
+export interface Notice extends RunAddress {
+  kind: 'START' | 'PERFORM' | 'RESULT' | 'ERROR' | 'CHUNK' | 'STOP' | 'REFUSED';
+  ref: number;
+  json: string;
+  budget: string;
+  spendsCounted: number;
+}
+
+export interface Welcome {
+  spiffeId: string;
+  maxMessageBytes: number;
+  warnings: string[];
+}
+
+export interface ServerMessage {
+  welcome?: Welcome;
+  notice?: Notice;
+}
+
+export interface Renewal {
+  certificate: string;
+  bundle: string;
+  renewAt: string;
+}
+
+export interface Start {
+  agent: string;
+  contextId: string;
+  config: JsonObject;
+  caller: Caller;
+  input: Input;
+  readings: Allowance[];
+  spends: number;
+}
+
+export interface WireError {
+  name: string;
+  message: string;
+  stack?: string;
+}
+
+export interface WireRequest extends Pick<RequestInit, 'method' | 'redirect'> {
+  headers: [string, string][];
+  bytes?: Uint8Array;
+  credential?: string;
+}
+
+export interface WireResponse {
+  status: number;
+  statusText: string;
+  headers: [string, string][];
+  hasBody: boolean;
+}
+
+export type Returned = 'returned' | 'reply' | 'partial' | 'fail' | 'threw';
+
+type WorkerService = {
+  Work: MethodDefinition<WorkerMessage, ServerMessage>;
+  Renew: MethodDefinition<{ csr: string }, Renewal>;
+};
+
+export function workerService(): WorkerService {
+  const definition = loadSync(packagePath('proto/legation/worker/v1/worker.proto'), { enums: String, defaults: true });
+  return definition['legation.worker.v1.WorkerService'] as unknown as WorkerService;
+}
+
+export function keyOfRun({ sessionId, epoch }: RunAddress): string {
+  return `${sessionId} ${epoch}`;
+}
+
+export function encode(value: unknown): string {
+  return JSON.stringify(value ?? null, function (this: Record<string, unknown>, key, member: unknown) {
+    if (key !== 'bytes' || member === undefined) return member;
+    // A Buffer has already been turned into its own JSON form by now.
+    return this.bytes instanceof Uint8Array ? Buffer.from(this.bytes).toString('base64') : [member];
+  });
+}
+
+export function decode(json: string): unknown {
+  if (!json.includes('"bytes"')) return JSON.parse(json);
+  return JSON.parse(json, (key, member: unknown) => {
+    if (key !== 'bytes') return member;
+    return typeof member === 'string' ? new Uint8Array(Buffer.from(member, 'base64')) : (member as unknown[])[0];
+  });
+}
+
+export function reviveError({ name, message, stack }: WireError): Error {
+  return Object.assign(new Error(message), { name, stack });
+}

@@ -1,0 +1,145 @@
+import { status as GrpcStatus, type StatusObject } from '@grpc/grpc-js';
+import { Injectable } from '@nestjs/common';
+import { CommandBus } from '@nestjs/cqrs';
+import { z } from 'zod';
+import { Settings } from '../../platform/config/settings.js';
+import { retryThroughOutages } from '../../platform/database/outage.js';
+import { GRPC_STATUS } from '../../platform/grpc-status.js';
+import { disclose, INTERNAL_ERROR } from '../../platform/http/problem.filter.js';
+import { Lifecycle, shuttingDown } from '../../platform/lifecycle.js';
+import { ClientConnection } from '../../platform/pki/client-connection.js';
+import { certificatesIn } from '../../platform/pki/pem.js';
+import { SpiffeId } from '../../platform/pki/spiffe-id.js';
+import { invalid, invalidField, Refusal, violationsOf } from '../../platform/refusal.js';
+import { log } from '../../platform/telemetry/log.js';
+import { ID_PATTERN, ID_RULE } from '../admin/managed-row.js';
+import { IssueCertificate } from '../pki/commands/issue-certificate.js';
+import { MAX_CSR_CHARS } from '../pki/model/pki.dto.js';
+import type { Hello, Renewal, WorkerMessage } from './model/wire.js';
+import { actorOfNode, Nodes } from './nodes.js';
+import { WorkerLink, type WorkStream } from './worker-link.js';
+import { WorkerPool } from './worker-pool.js';
+
+const name = z.string().regex(ID_PATTERN, ID_RULE);
+const HELLO = z.object(
+  {
+    offers: z
+      .array(
+        z.object({ tenant: name, agent: name, digest: z.string().regex(/^[\da-f]{64}$/, 'must be a SHA-256 in hex') }),
+      )
+      .max(1000),
+    concurrency: z.int().min(1).max(100_000),
+  },
+  'must be a hello',
+);
+
+/** A connection whose certificate is a worker's. */
+export interface Admitted {
+  connection: ClientConnection;
+  id: SpiffeId;
+}
+
+export function statusFor(error: unknown): Pick<StatusObject, 'code' | 'details'> {
+  const refusal = disclose(error);
+  return {
+    code: refusal ? GRPC_STATUS[refusal.code] : GrpcStatus.INTERNAL,
+    details: refusal?.message.slice(0, 800).toWellFormed() ?? INTERNAL_ERROR,
+  };
+}
+
+/** The methods of the worker wire. */
+@Injectable()
+export class WorkerCalls {
+  readonly maxMessageBytes: number;
+  private readonly open = new Map<WorkStream, { link: WorkerLink; connection: ClientConnection }>();
+
+  constructor(
+    private readonly nodes: Nodes,
+    private readonly pool: WorkerPool,
+    private readonly commands: CommandBus,
+    private readonly lifecycle: Lifecycle,
+    { limits }: Settings,
+  ) {
+    this.maxMessageBytes = Math.max(limits.journalBytes, limits.bodyBytes);
+    lifecycle.onDraining(() => {
+      for (const stream of this.open.keys()) this.dismiss(stream, shuttingDown());
+    });
+  }
+
+  async admit(connection: ClientConnection | undefined): Promise<Admitted> {
+    if (!connection) throw new Error('A call came on a connection that the listener does not know');
+    const id = await connection.identify();
+    await this.nodes.admit(id);
+    connection.recheck ??= async () => {
+      try {
+        await connection.confirm();
+        await this.nodes.admit(id);
+      } catch (error) {
+        for (const [stream, held] of this.open)
+          if (error instanceof Refusal && held.connection === connection) this.dismiss(stream, error);
+        throw error;
+      }
+    };
+    return { connection, id };
+  }
+
+  async work(stream: WorkStream, { connection, id }: Admitted): Promise<void> {
+    const current = () => retryThroughOutages(() => this.nodes.admit(id), this.lifecycle.closing);
+    let link: WorkerLink | undefined;
+    try {
+      for await (const { hello, batch, goodbye } of stream.iterator({
+        destroyOnReturn: false,
+      }) as AsyncIterable<WorkerMessage>) {
+        if (!link) {
+          link = new WorkerLink(id, await current(), parseHello(hello), stream);
+          if (this.lifecycle.draining) throw shuttingDown();
+          this.open.set(stream, { link, connection });
+          await this.welcome(link);
+        } else if (batch) {
+          link.take(batch, await current());
+        } else if (goodbye) {
+          this.pool.leave(link, 'hand-over');
+          break;
+        }
+      }
+      stream.end();
+    } catch (error) {
+      if (!stream.cancelled) this.dismiss(stream, error);
+    } finally {
+      this.open.delete(stream);
+      if (link) this.pool.leave(link, 'crash');
+      if (link) log.info({ node: link.node.name }, 'a worker has left');
+    }
+  }
+
+  async renew(csr: string, { connection, id }: Admitted): Promise<Renewal> {
+    const node = await this.nodes.admit(id);
+    // Otherwise a certificate that was given out once would last for ever.
+    if (!node.tenantIds) throw new Refusal('forbidden', 'Only an enrolled worker can renew its own certificate');
+    if (csr.length > MAX_CSR_CHARS) throw invalidField('csr', `is longer than the limit of ${MAX_CSR_CHARS}`);
+    const { certificate, bundle, renewAt } = await this.commands.execute(
+      new IssueCertificate(actorOfNode(node.name), { id, csr }),
+    );
+    connection.adopt(certificatesIn(certificate));
+    return { certificate, bundle, renewAt: renewAt.toISOString() };
+  }
+
+  private async welcome(link: WorkerLink): Promise<void> {
+    const warnings = await this.pool.review(link);
+    await link.send({ welcome: { spiffeId: link.id.href, maxMessageBytes: this.maxMessageBytes, warnings } });
+    await this.pool.join(link);
+    log.info({ node: link.node.name, warnings }, 'a worker has joined');
+  }
+
+  private dismiss(stream: WorkStream, error: unknown): void {
+    const link = this.open.get(stream)?.link;
+    if (link) this.pool.leave(link, 'hand-over');
+    if (!stream.writableEnded) stream.emit('error', statusFor(error));
+  }
+}
+
+function parseHello(hello: Hello | undefined): Hello {
+  const parsed = HELLO.safeParse(hello);
+  if (!parsed.success) throw invalid(violationsOf(parsed.error));
+  return parsed.data;
+}

@@ -1,0 +1,87 @@
+import type { ServerDuplexStream } from '@grpc/grpc-js';
+import { SpiffeId } from '../../platform/pki/spiffe-id.js';
+import { log } from '../../platform/telemetry/log.js';
+import type { Seat } from './model/crew.js';
+import { encode, keyOfRun, type Batch, type Hello, type ServerMessage, type WorkerMessage } from './model/wire.js';
+import { isInScopeOf, type WorkerNode } from './nodes.js';
+import { RemoteRun } from './remote-run.js';
+
+export type WorkStream = ServerDuplexStream<WorkerMessage, ServerMessage>;
+
+const NOT_YOURS = "The session is not in this worker's scope, or the worker does not hold it";
+
+/** One connected worker, and the sessions that it holds. */
+export class WorkerLink {
+  /** The digest for each `<tenant id>/<agent>` that it offers and may run. */
+  eligible = new Map<string, string>();
+  private readonly runs = new Map<string, RemoteRun>();
+  private seated = 0;
+  private lost: 'hand-over' | 'crash' | undefined;
+  private room: Promise<void> | undefined;
+
+  constructor(
+    readonly id: SpiffeId,
+    readonly node: WorkerNode,
+    readonly hello: Hello,
+    private readonly stream: WorkStream,
+  ) {}
+
+  get freeSeats(): number {
+    return this.lost ? 0 : this.hello.concurrency - this.seated;
+  }
+
+  seat(digest: string): Seat {
+    this.seated++;
+    return {
+      worker: { node: this.node.name, digest },
+      vacate: () => void this.seated--,
+      body: (run, backstage) => {
+        const key = keyOfRun({ sessionId: run.id, epoch: backstage.session.epoch });
+        const remote = new RemoteRun(run, backstage, {
+          send: (notice) => this.send({ notice }),
+          letGo: () => this.runs.delete(key),
+        });
+        this.runs.set(key, remote);
+        // It may have gone while the session was being started.
+        if (this.lost) remote.lose('hand-over');
+        return remote.returned;
+      },
+    };
+  }
+
+  /** `node` is as its record stands now. A session that is someone else's gets the answer of one that has moved on. */
+  take(batch: Batch, node: WorkerNode): void {
+    const { sessionId, epoch } = batch;
+    const run = this.runs.get(keyOfRun(batch));
+    if (run && isInScopeOf(node, run.tenantId)) return run.take(batch);
+    log.debug({ node: node.name, run: sessionId.slice(0, 36) }, 'a worker named a session that it does not hold');
+    if (this.room) return;
+    const notice = {
+      sessionId: sessionId.slice(0, 36),
+      epoch,
+      kind: 'REFUSED',
+      ref: 0,
+      json: encode(NOT_YOURS),
+      budget: '{}',
+      spendsCounted: 0,
+    } as const;
+    void this.send({ notice });
+  }
+
+  send(message: ServerMessage): Promise<void> {
+    if (this.lost || this.stream.write(message)) return Promise.resolve();
+    return (this.room ??= new Promise((resolve) => {
+      const free = () => {
+        this.stream.off('drain', free).off('close', free);
+        resolve((this.room = undefined));
+      };
+      this.stream.on('drain', free).on('close', free);
+    }));
+  }
+
+  /** Its sessions wait for another worker. */
+  lose(cause: 'hand-over' | 'crash'): void {
+    this.lost ??= cause;
+    for (const run of [...this.runs.values()]) run.lose(this.lost);
+  }
+}

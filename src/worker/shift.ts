@@ -1,0 +1,167 @@
+import { isIP } from 'node:net';
+import { Client, credentials, type ClientDuplexStream } from '@grpc/grpc-js';
+import { bareHost } from '../platform/egress/address-guard.js';
+import { newSigningRequest } from '../platform/pki/key-pairs.js';
+import { certificatesIn } from '../platform/pki/pem.js';
+import { SpiffeId } from '../platform/pki/spiffe-id.js';
+import { clientContextOf } from '../platform/pki/trust.js';
+import { expectServer, identityOf } from '../platform/pki/verify-certificate.js';
+import { messageOf } from '../platform/refusal.js';
+import { log } from '../platform/telemetry/log.js';
+import { atTime } from '../platform/time.js';
+import type { AgentFunction } from '../sdk/index.js';
+import {
+  decode,
+  keyOfRun,
+  workerService,
+  type Notice,
+  type Offer,
+  type Renewal,
+  type ServerMessage,
+  type Start,
+  type Welcome,
+  type WorkerMessage,
+} from '../substrate/workers/model/wire.js';
+import { runAgent } from './edge-run.js';
+import { EdgeSession } from './edge-session.js';
+import type { IdentitySource, NodeIdentity } from './identity.js';
+
+const RENEWAL_RETRY_MS = 2000;
+const RENEWAL_TIMEOUT_MS = 10_000;
+const PING_MS = 10_000;
+
+export interface OfferedAgent extends Offer {
+  run: AgentFunction;
+}
+
+/** One connection to the server, and the runs that came over it. None of them outlives it. */
+export class Shift {
+  /** Whether the server let it in. */
+  wasWelcome = false;
+  private readonly service = workerService();
+  private readonly client: Client;
+  private readonly stream: ClientDuplexStream<WorkerMessage, ServerMessage>;
+  private readonly sessions = new Map<string, EdgeSession>();
+  private maxMessageBytes = 0;
+  private stopRenewing: (() => void) | undefined;
+  private isOver = false;
+
+  constructor(
+    private readonly identities: IdentitySource,
+    private readonly agents: OfferedAgent[],
+    concurrency: number,
+  ) {
+    this.client = dial(identities.read());
+    const { path, requestSerialize, responseDeserialize } = this.service.Work;
+    this.stream = this.client.makeBidiStreamRequest(path, requestSerialize, responseDeserialize);
+    // The loop below hears of it too.
+    this.stream.on('error', () => undefined);
+    this.stream.write({ hello: { offers: agents, concurrency } });
+  }
+
+  /** Resolves when the server ends the stream, and rejects with its status if that is an error. */
+  async work(): Promise<void> {
+    try {
+      for await (const { welcome, notice } of this.stream as AsyncIterable<ServerMessage>) {
+        if (welcome) this.begin(welcome);
+        if (notice) this.hear(notice);
+      }
+    } finally {
+      this.isOver = true;
+      this.stopRenewing?.();
+      this.handOver();
+      this.stream.cancel();
+      this.client.close();
+    }
+  }
+
+  leave(): void {
+    this.handOver();
+    this.stream.end({ goodbye: {} });
+  }
+
+  private handOver(): void {
+    for (const session of [...this.sessions.values()]) session.stop('hand-over');
+  }
+
+  private begin({ spiffeId, maxMessageBytes, warnings }: Welcome): void {
+    [this.wasWelcome, this.maxMessageBytes] = [true, maxMessageBytes];
+    for (const warning of warnings) log.warn(warning);
+    log.info(
+      { spiffeId, agents: this.agents.map(({ tenant, agent, digest }) => ({ tenant, agent, digest })) },
+      'connected',
+    );
+    this.scheduleRenewal(Date.parse(this.identities.read().renewAt ?? ''));
+  }
+
+  private hear(notice: Notice): void {
+    const { sessionId, epoch, kind, json } = notice;
+    const key = keyOfRun(notice);
+    if (kind !== 'START') return this.sessions.get(key)?.hear(notice);
+    const start = decode(json) as Start;
+    const offered = this.agents.find(({ tenant, agent }) => tenant === start.caller.tenant && agent === start.agent);
+    if (!offered || this.stream.writableEnded) return;
+    const session = new EdgeSession({ sessionId, epoch }, start, {
+      maxMessageBytes: this.maxMessageBytes,
+      send: (batch) => this.isOver || this.stream.writableEnded || this.stream.write({ batch }),
+      forget: () => this.sessions.delete(key),
+    });
+    this.sessions.set(key, session);
+    session.hear(notice);
+    void runAgent(offered.run, session);
+  }
+
+  private scheduleRenewal(at: number): void {
+    if (this.isOver || Number.isNaN(at)) return;
+    this.stopRenewing = atTime(at, () => {
+      this.renew().then(
+        (next) => this.scheduleRenewal(Math.max(next, Date.now() + RENEWAL_RETRY_MS / 4)),
+        (error: unknown) => {
+          log.warn({ problem: messageOf(error) }, 'the certificate was not renewed; trying again');
+          this.scheduleRenewal(Date.now() + RENEWAL_RETRY_MS);
+        },
+      );
+    });
+  }
+
+  /** Over this same connection, so that no run is disturbed. Resolves to the time of the next. */
+  private async renew(): Promise<number> {
+    const { csr, key } = await newSigningRequest();
+    const { path, requestSerialize, responseDeserialize } = this.service.Renew;
+    const {
+      certificate: cert,
+      bundle,
+      renewAt,
+    } = await new Promise<Renewal>((resolve, reject) =>
+      this.client.makeUnaryRequest(
+        path,
+        requestSerialize,
+        responseDeserialize,
+        { csr },
+        { deadline: Date.now() + RENEWAL_TIMEOUT_MS },
+        (error, renewal) => (renewal ? resolve(renewal) : reject(error as Error)),
+      ),
+    );
+    this.identities.renewed?.({ ...this.identities.read(), cert, key, bundle, renewAt });
+    log.info({ renewAt }, 'renewed the certificate');
+    return Date.parse(renewAt);
+  }
+}
+
+function dial({ address, bundle, cert, key }: NodeIdentity): Client {
+  const { domain } = identityOf(certificatesIn(cert)[0]);
+  const checkServerIdentity = expectServer(SpiffeId.gateway(domain).href);
+  return new Client(
+    address,
+    credentials.createFromSecureContext(clientContextOf({ cert, key }, bundle), { checkServerIdentity }),
+    {
+      // TLS may not name an address, and the server is known by its SPIFFE id in any case.
+      ...(isIP(bareHost(new URL(`https://${address}`))) && { 'grpc.ssl_target_name_override': 'gateway' }),
+      'grpc.max_receive_message_length': -1,
+      'grpc.enable_retries': 0,
+      'grpc.use_local_subchannel_pool': 1,
+      'grpc.keepalive_time_ms': PING_MS,
+      'grpc.keepalive_timeout_ms': PING_MS,
+    },
+  );
+}

@@ -1,0 +1,40 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { status as GrpcStatus, type ServiceError } from '@grpc/grpc-js';
+import { Refusal } from '../platform/refusal.js';
+import { log } from '../platform/telemetry/log.js';
+import { onAbort } from '../platform/time.js';
+import type { IdentitySource } from './identity.js';
+import { Shift, type OfferedAgent } from './shift.js';
+
+const FIRST_RETRY_MS = 100;
+const MAX_RETRY_MS = 2000;
+
+/** Trying again would get the same answer. */
+const FINAL = [
+  GrpcStatus.UNAUTHENTICATED,
+  GrpcStatus.PERMISSION_DENIED,
+  GrpcStatus.INVALID_ARGUMENT,
+  GrpcStatus.UNIMPLEMENTED,
+];
+
+/** Works for the server, dialling again whenever it is lost, until `leaving` aborts or the server refuses it. */
+export async function work(
+  identities: IdentitySource,
+  agents: OfferedAgent[],
+  concurrency: number,
+  leaving: AbortSignal,
+): Promise<void> {
+  for (let delay = FIRST_RETRY_MS, reported = ''; !leaving.aborted; delay = Math.min(delay * 2, MAX_RETRY_MS)) {
+    const shift = new Shift(identities, agents, concurrency);
+    const stopListening = onAbort(leaving, () => shift.leave());
+    const error = await shift.work().catch((thrown: unknown) => thrown as ServiceError);
+    stopListening();
+    if (error && FINAL.includes(error.code))
+      throw new Refusal('forbidden', `The server refused this worker: ${error.details}`);
+    if (shift.wasWelcome) [delay, reported] = [FIRST_RETRY_MS, ''];
+    const problem = error?.message ?? 'The server ended the stream';
+    if (!leaving.aborted && !reported) log.warn({ problem: (reported = problem) }, 'not connected; trying again');
+    // At random, so that a replica's workers do not all arrive at the next one together.
+    await sleep(delay * (0.5 + Math.random() / 2), undefined, { signal: leaving }).catch(() => undefined);
+  }
+}

@@ -1,0 +1,227 @@
+import { describe, expect, test } from 'vitest';
+import { collect, outputOf, stateOf, streamedText } from '../support/caller.mjs';
+import { freePort, listen } from '../support/net.mjs';
+import { trustSettings } from '../support/pki.mjs';
+import { deployForFile } from '../support/suites.mjs';
+
+const SECRET = 'the-secret-of-the-crm';
+const crm = await listen((request, response) => {
+  if (request.url === '/endless') return response.write('x');
+  response.setHeader('x-method', request.method).write(`${request.headers.authorization} `);
+  request.pipe(response);
+});
+
+/** Each is run as a module and on a worker, and must do the same. */
+const CASES = {
+  shapes: (run) => [
+    { data: { ...run.caller, config: run.config, text: run.input.text, bytes: ['kept', { bytes: 'as it is' }] } },
+    ...run.input.parts,
+  ],
+  async steps(run, { hit }) {
+    const first = await run.step('first', async ({ idempotencyKey }) => [
+      await hit(run.id),
+      idempotencyKey.replace(run.id, ''),
+      new Date(0),
+    ]);
+    const failed = await run
+      .step('failing', () => Promise.reject(new RangeError('No')))
+      .catch(({ name, message }) => `${name}: ${message}`);
+    const nested = await run.step(
+      'outer',
+      async () =>
+        (await run.step('inner', ({ idempotencyKey }) => new Set([idempotencyKey.replace(run.id, '')]))).values().next()
+          .value,
+    );
+    const nothing = await run.step('nothing', () => undefined);
+    return {
+      data: [first, failed, nested, nothing === undefined, (await run.ask('Well?')).text, (await run.history()).length],
+    };
+  },
+  async races(run, { sleep, hit }) {
+    const order = [];
+    const branch = async (name, ms) => {
+      for (const round of [1, 2])
+        order.push(await run.step(`${name}${round}`, () => sleep(ms).then(() => name + round)));
+    };
+    const [answer] = await Promise.all([
+      run.ask('Well?'),
+      branch('slow', 300),
+      branch('quick', 1),
+      sleep(100).then(() => run.step('timed', () => hit(run.id))),
+    ]);
+    return { data: [order, answer.text, await run.step('count', () => hit(run.id))] };
+  },
+  async budget(run) {
+    const readings = [run.budget];
+    run.spend({ inputTokens: 1, outputTokens: 2, costUsd: 0.25 });
+    readings.push(run.budget);
+    await run.step('priced', () => run.spend({ inputTokens: 1, outputTokens: 2, costUsd: 0.5 }));
+    readings.push(run.budget);
+    await run.ask('Well?');
+    return { data: [...readings, run.budget] };
+  },
+  spendthrift(run) {
+    for (;;) run.spend({ inputTokens: 1, outputTokens: 0, costUsd: 0.4 });
+  },
+  async chunks(run) {
+    run.progress('Counting');
+    for (let chunk = 0; chunk < 600; chunk++) await run.emit(`${chunk},`, { id: 'output', append: true });
+    await run.ask('Well?');
+    await run.step('more', () => run.emit({ bytes: new Uint8Array([0, 255]) }, { id: 'file' }));
+  },
+  async mistakes(run) {
+    const attempts = [
+      () => run.emit(7),
+      () => run.progress(7),
+      () => run.ask([]),
+      () => run.spend({}),
+      () => run.step('x'),
+      () => run.reply({}),
+      () => run.fetch(run.config.crm),
+      () => run.step('s', () => run.ask('x')),
+      () => run.step('s', () => run.fetch(run.config.crm, { credential: 'other' })),
+    ];
+    const messages = [];
+    for (const attempt of attempts) messages.push(await (async () => attempt())().catch((error) => error.message));
+    return { data: [...messages, (await run.call('a2a:nobody', { message: 'x' })).reason] };
+  },
+  async fetches(run) {
+    const echoed = await run.step('post', async () => {
+      const response = await run.fetch(run.config.crm, {
+        method: 'POST',
+        body: 'é'.repeat(100_000),
+        credential: 'crm',
+      });
+      const text = await response.text();
+      return [response.status, response.headers.get('x-method'), text.slice(0, 20), text.length];
+    });
+    const stopped = await run.step('endless', async () =>
+      (await run.fetch(`${run.config.crm}/endless`, { signal: AbortSignal.timeout(300) }))
+        .text()
+        .catch(({ name }) => name),
+    );
+    return { data: [echoed, stopped] };
+  },
+  delegates: async (run) =>
+    (await run.call('a2a:self', { message: [{ bytes: new Uint8Array([1, 2]) }] })).parts.slice(1),
+  reply: (run) => run.reply('Said'),
+  partial: (run) => run.partial('Half'),
+  fails: (run) => run.fail('Because'),
+  throws: () => Promise.reject(new Error('A detail')),
+  returnsNonsense: () => 7,
+};
+const source = (code) => (/^(async )?\w+\(/.test(String(code)) ? `({ ${code} }).${code.name}` : code);
+const idOf = (name) => name.toLowerCase();
+
+const port = await freePort();
+const declared = { tools: ['a2a:self'], credentials: ['crm'], config: { crm: crm.url }, deduplicate: false };
+const budgetOf = (name) => (['budget', 'spendthrift'].includes(name) ? { maxCostUsd: 1, maxTurns: 10 } : undefined);
+const ON_WORKER = {
+  ...CASES,
+  async canceled(run, { gate, hit }) {
+    await run.step('priced', async () => {
+      await gate(run.id, run.signal).catch(() => hit(`${run.id} ${run.signal.reason.code}`));
+      run.spend({ inputTokens: 3, outputTokens: 4, costUsd: 0.5 });
+    });
+  },
+  huge: (run) => run.step('huge', () => 'x'.repeat(3_000_000)),
+};
+const deployment = await deployForFile({
+  start: false,
+  env: {
+    ...(await trustSettings('acme.example')),
+    LEGATION_MAX_JOURNAL_BYTES: '2000000',
+    LEGATION_MAX_BODY_BYTES: '1000000',
+  },
+  tenants: {
+    acme: {
+      credentials: {
+        crm: { type: 'bearer', token: SECRET },
+        self: {
+          type: 'oauth2',
+          tokenUrl: `http://127.0.0.1:${port}/oauth/token`,
+          clientId: 'acme.other',
+          clientSecret: 'secret-of-acme.other',
+        },
+      },
+      peers: {
+        self: { cardUrl: `http://127.0.0.1:${port}/a2a/acme/shapes/.well-known/agent-card.json`, credential: 'self' },
+      },
+      agents: Object.fromEntries(
+        Object.entries(ON_WORKER).flatMap(([name, code]) => [
+          [idOf(name), { ...declared, budget: budgetOf(name), code: source(code) }],
+          [`edge-${idOf(name)}`, { ...declared, budget: budgetOf(name), kind: 'worker' }],
+        ]),
+      ),
+    },
+  },
+});
+const server = await Object.assign(deployment.server, { port, url: `http://127.0.0.1:${port}` }).start();
+const worker = await deployment.addWorker(
+  Object.fromEntries(Object.entries(ON_WORKER).map(([name, code]) => [`acme/edge-${idOf(name)}`, source(code)])),
+);
+
+async function outcomeOf(agent) {
+  const caller = await server.caller(agent);
+  const parts = [{ text: 'a\u0000b \ud800' }, { raw: 'AP8=', filename: 'f' }];
+  const { task: first, message } = await caller.rpc('SendMessage', {
+    message: { messageId: 'm', role: 'ROLE_USER', parts },
+  });
+  const task = first && stateOf(first) === 'INPUT_REQUIRED' ? await caller.send('Yes', { taskId: first.id }) : first;
+  return task
+    ? {
+        state: stateOf(task),
+        said: task.status.message?.parts,
+        artifacts: task.artifacts,
+        legation: task.metadata.legation,
+      }
+    : { reply: message.parts };
+}
+
+describe('an agent on a worker', () => {
+  const FAILING = ['spendthrift', 'fails', 'throws', 'returnsNonsense'];
+
+  test.each(Object.keys(CASES))('does what it does as a module: %s', async (name) => {
+    const [here, there] = [await outcomeOf(idOf(name)), await outcomeOf(`edge-${idOf(name)}`)];
+    expect(there).toEqual(here);
+    expect(there.state).toBe(name === 'reply' ? undefined : FAILING.includes(name) ? 'FAILED' : 'COMPLETED');
+  });
+
+  test('never sees a secret, and leaves the detail of its failure for the operator', async () => {
+    expect(outputOf(await (await server.caller('edge-fetches')).send('x'))).toEqual([
+      [200, 'POST', 'Bearer [redacted] éé', 100_018],
+      'TimeoutError',
+    ]);
+    const { id } = await (await server.caller('edge-throws')).send('x');
+    expect((await server.session(id)).outcome.detail).toContain('Error: A detail');
+    expect((await server.events(id, 'session.started'))[0].data.worker).toEqual({
+      node: worker.id,
+      digest: expect.stringMatching(/^[\da-f]{64}$/),
+    });
+  });
+
+  test('streams each chunk once', async () => {
+    const frames = await collect((await server.caller('edge-chunks')).sendStreaming('x'));
+    expect(streamedText(frames, 'output')).toBe(Array.from({ length: 600 }, (_, chunk) => `${chunk},`).join(''));
+  });
+
+  test('hears of a cancel, and what its step then spends is counted', async () => {
+    const caller = await server.caller('edge-canceled');
+    const { id } = await caller.start('x');
+    await deployment.probe.reached(id);
+    expect(stateOf(await caller.cancel(id))).toBe('CANCELED');
+    await deployment.probe.reached(`${id} cancel`);
+    await expect.poll(async () => (await server.session(id)).metered.costUsd).toBe(0.5);
+  });
+
+  test('fails alone when it has more to say than a journal holds', async () => {
+    const task = await (await server.caller('edge-huge')).send('x');
+    expect((await server.session(task.id)).outcome.detail).toContain('LEGATION_MAX_JOURNAL_BYTES');
+    expect(worker.output).not.toContain('not connected');
+  });
+
+  test('leaves a journal that verifies', async () => {
+    crm.close();
+    expect((await server.operate('POST', '/verify')).problems).toEqual([]);
+  });
+});
