@@ -139,7 +139,7 @@ export class Shift {
         responseDeserialize,
         { csr },
         { deadline: Date.now() + RENEWAL_TIMEOUT_MS },
-        (error, renewal) => (renewal ? resolve(renewal) : reject(error as Error)),
+        (error, renewal) => (error ? reject(error) : resolve(renewal as Renewal)),
       ),
     );
     this.identities.renewed?.({ ...this.identities.read(), cert, key, bundle, renewAt });

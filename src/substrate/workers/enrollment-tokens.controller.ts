@@ -5,6 +5,7 @@ import { NIL, v7 as timeOrderedUuid, validate as isUuid } from 'uuid';
 import { randomSecret } from '../../platform/config/secrets.js';
 import { Settings } from '../../platform/config/settings.js';
 import { Database, sql } from '../../platform/database/database.js';
+import { hashOfToken } from '../../platform/keys/hash-token.js';
 import { invalidField } from '../../platform/refusal.js';
 import { Admin, AdminRequest, notFound, OperatorRoutes } from '../admin/admin-route.js';
 import { Changes } from '../admin/change.js';
@@ -14,7 +15,6 @@ import { ApiPage } from '../admin/page-schema.js';
 import { DEFAULT_PAGE_SIZE, PageQueryDto } from '../admin/page.dto.js';
 import { DEPLOYMENT } from '../audit/commands/record-changes.js';
 import { Tenant } from '../identity/model/tenant.entity.js';
-import { hashOfToken } from '../identity/runtime-tokens/runtime-token.entity.js';
 import { wireOf } from './enrollment.controller.js';
 import { EnrollmentTokenDto, EnrollmentTokenShownDto } from './model/worker.dto.js';
 

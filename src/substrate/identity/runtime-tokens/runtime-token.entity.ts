@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { Column, Entity, PrimaryColumn } from 'typeorm';
 
 @Entity('runtime_tokens')
@@ -30,8 +29,3 @@ export class RuntimeToken {
 
 /** It lets a scanner for leaked secrets know one. */
 export const RUNTIME_TOKEN_PREFIX = 'lgt_';
-
-/** A token is 256 random bits, so a plain hash hides it. */
-export function hashOfToken(token: string): string {
-  return createHash('sha256').update(token).digest('base64url');
-}

@@ -3,6 +3,7 @@ import { ApiBody, ApiCreatedResponse, ApiOkResponse, ApiOperation } from '@nestj
 import { v7 as timeOrderedUuid } from 'uuid';
 import { randomSecret } from '../../../platform/config/secrets.js';
 import { Database } from '../../../platform/database/database.js';
+import { hashOfToken } from '../../../platform/keys/hash-token.js';
 import { invalidField } from '../../../platform/refusal.js';
 import { Admin, AdminRequest, AdminRoutes, notFound, TenantParam } from '../../admin/admin-route.js';
 import { Changes } from '../../admin/change.js';
@@ -11,7 +12,7 @@ import { ApiPage } from '../../admin/page-schema.js';
 import { PageQueryDto } from '../../admin/page.dto.js';
 import { Client } from '../model/client.entity.js';
 import { RuntimeTokenDto, RuntimeTokenShownDto } from './runtime-token.dto.js';
-import { hashOfToken, RUNTIME_TOKEN_PREFIX, RuntimeToken } from './runtime-token.entity.js';
+import { RUNTIME_TOKEN_PREFIX, RuntimeToken } from './runtime-token.entity.js';
 
 const DEFAULT_LIFETIME_SECONDS = 90 * 86_400;
 

@@ -1,10 +1,11 @@
 import { Injectable } from '@nestjs/common';
 import { Database, sql } from '../../../platform/database/database.js';
 import { RowCaches } from '../../../platform/database/row-caches.js';
+import { hashOfToken } from '../../../platform/keys/hash-token.js';
 import { Lifecycle } from '../../../platform/lifecycle.js';
 import { invalidToken } from '../model/principal.js';
 import type { Proof } from '../proof.js';
-import { hashOfToken, RUNTIME_TOKEN_PREFIX, RuntimeToken } from './runtime-token.entity.js';
+import { RUNTIME_TOKEN_PREFIX, RuntimeToken } from './runtime-token.entity.js';
 
 const FLUSH_MS = 2000;
 
