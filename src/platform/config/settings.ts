@@ -80,22 +80,28 @@ function baseUrl(protocol: RegExp, error: string) {
     .optional();
 }
 
+const postgresUrl = z
+  .string()
+  .regex(/^postgres(ql)?:\/\//, 'must begin with postgres:// or postgresql://')
+  .optional();
+
+const bearerToken = z
+  .string()
+  .regex(/^[\x21-\x7e]+$/, 'must be printable ASCII without spaces')
+  .optional();
+
 const optionalPort = whole(0, { min: 0, max: 65535 });
 
 const VARIABLES = z.object({
   HOST: z.string().default('127.0.0.1'),
   PORT: whole(8080, { max: 65535 }),
-  DATABASE_URL: z
-    .string()
-    .regex(/^postgres(ql)?:\/\//, 'must begin with postgres:// or postgresql://')
-    .optional(),
+  DATABASE_URL: postgresUrl,
+  LEGATION_DATABASE_LISTEN_URL: postgresUrl,
   LEGATION_DATABASE_POOL: whole(10, { min: 2, max: 1000 }),
   LEGATION_DATA_DIR: z.string().default('.legation'),
   LEGATION_PUBLIC_URL: baseUrl(/^https?$/, 'must be an http or https URL'),
-  LEGATION_ADMIN_TOKEN: z
-    .string()
-    .regex(/^[\x21-\x7e]+$/, 'must be printable ASCII without spaces')
-    .optional(),
+  LEGATION_ADMIN_TOKEN: bearerToken,
+  LEGATION_METRICS_TOKEN: bearerToken,
   LEGATION_MASTER_KEY: masterKey,
   LEGATION_PREVIOUS_MASTER_KEY: masterKey,
   LEGATION_AUTH_BACKEND: z.enum(['oauth', 'api-key']).default('oauth'),
@@ -142,9 +148,12 @@ export abstract class Settings {
   abstract readonly publicUrl: string;
   /** Absent on the embedded database. */
   abstract readonly databaseUrl: string | undefined;
+  /** For LISTEN, which a pooler in transaction mode cannot carry. */
+  abstract readonly listenUrl: string | undefined;
   abstract readonly databasePool: number;
   abstract readonly dataDir: string;
   abstract readonly adminToken: string | undefined;
+  abstract readonly metricsToken: string | undefined;
   abstract readonly masterKey: string | undefined;
   abstract readonly previousMasterKey: string | undefined;
   abstract readonly takesApiKeys: boolean;
@@ -182,9 +191,11 @@ export function parseSettings(environment: Record<string, string | undefined>): 
     localUrl,
     publicUrl: (variables.LEGATION_PUBLIC_URL ?? localUrl).replace(/\/+$/, ''),
     databaseUrl: variables.DATABASE_URL,
+    listenUrl: variables.LEGATION_DATABASE_LISTEN_URL ?? variables.DATABASE_URL,
     databasePool: variables.LEGATION_DATABASE_POOL,
     dataDir: resolve(variables.LEGATION_DATA_DIR),
     adminToken: variables.LEGATION_ADMIN_TOKEN,
+    metricsToken: variables.LEGATION_METRICS_TOKEN,
     masterKey: variables.LEGATION_MASTER_KEY,
     previousMasterKey: variables.LEGATION_PREVIOUS_MASTER_KEY,
     takesApiKeys: variables.LEGATION_AUTH_BACKEND === 'api-key',

@@ -46,7 +46,7 @@ export class Notifications implements OnModuleDestroy {
 
   private async connect(): Promise<void> {
     const client = new pg.Client({
-      connectionString: this.settings.databaseUrl,
+      connectionString: this.settings.listenUrl,
       application_name: 'legation-listener',
       connectionTimeoutMillis: TIMEOUT_MS,
       query_timeout: TIMEOUT_MS,
