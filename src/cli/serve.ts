@@ -13,6 +13,8 @@ import { loadSettings } from '../platform/config/settings.module.js';
 import { serveApiDocs } from '../platform/http/api-docs.js';
 import { Lifecycle } from '../platform/lifecycle.js';
 import { KEEP_ALIVE_MS, listenOn } from '../platform/listen.js';
+import { exportTraces } from '../platform/telemetry/exporter.js';
+import { countResponses } from '../platform/telemetry/http-metrics.js';
 import { log } from '../platform/telemetry/log.js';
 import { surviveAgentFaults } from './agent-faults.js';
 import { NEST_OPTIONS } from './application.js';
@@ -20,6 +22,7 @@ import { NEST_OPTIONS } from './application.js';
 const DEFAULT_FILE = 'legation.yaml';
 
 const LAST_WORDS_MS = 1000;
+const LAST_SPANS_MS = 2000;
 const SHUTDOWN_LIMIT_MS = 10_000;
 
 /** Resolves once the server is listening. */
@@ -28,6 +31,7 @@ export async function serve({ config, apply }: { config?: string; apply: boolean
   adminToken(settings);
   masterKey(settings);
   surviveAgentFaults();
+  const flushTraces = await exportTraces();
   // Given a large machine, V8 lets its heap reach four times what is live, and streams leave much garbage.
   setFlagsFromString('--heap-growing-percent=100');
 
@@ -35,6 +39,7 @@ export async function serve({ config, apply }: { config?: string; apply: boolean
   try {
     app.disable('x-powered-by');
     app.set('trust proxy', settings.proxyHops);
+    app.use(countResponses);
     serveApiDocs(app, settings);
     await app.init();
     const file = config ?? (existsSync(DEFAULT_FILE) ? DEFAULT_FILE : undefined);
@@ -50,7 +55,8 @@ export async function serve({ config, apply }: { config?: string; apply: boolean
   }
 
   let stopping: Promise<void> | undefined;
-  for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => void (stopping ??= shutDown(app, settings)));
+  for (const signal of ['SIGTERM', 'SIGINT'])
+    process.on(signal, () => void (stopping ??= shutDown(app, settings, flushTraces)));
   log.info({ url: settings.publicUrl, database: settings.databaseUrl ? 'postgres' : 'embedded' }, 'listening');
 }
 
@@ -61,7 +67,11 @@ async function listen(app: NestExpressApplication, { host, port }: Settings): Pr
 }
 
 /** Sessions are handed over first; then requests that wait on them get a moment to see another replica finish them. */
-async function shutDown(app: NestExpressApplication, { drainSeconds }: Settings): Promise<void> {
+async function shutDown(
+  app: NestExpressApplication,
+  { drainSeconds }: Settings,
+  flushTraces: () => Promise<void>,
+): Promise<void> {
   log.info('shutting down');
   setTimeout(
     () => {
@@ -82,6 +92,7 @@ async function shutDown(app: NestExpressApplication, { drainSeconds }: Settings)
   clearInterval(sweeper);
   server.closeAllConnections();
   await app.close();
+  await Promise.race([flushTraces(), sleep(LAST_SPANS_MS)]);
   // Agent code may have left timers or sockets of its own.
   process.exit(0);
 }

@@ -1,3 +1,4 @@
+import { Trace } from '../../src/platform/telemetry/trace.js';
 import { Execution } from '../../src/substrate/runtime/engine/execution.js';
 import { evolve, fold } from '../../src/substrate/sessions/model/session.js';
 import { ToolTable } from '../../src/substrate/tools/model/tool-table.js';
@@ -68,6 +69,7 @@ export async function runToEnd(agent, history, { tool, congestedAt = Infinity } 
     const execution = new Execution({
       log,
       past,
+      trace: Trace.continuing(),
       agent: { load: async () => agent, config: {}, tools: ['test:tool'], credentials: [] },
       tools: new ToolTable(new Map([['test', { prepare: (request) => ({ request }), call: tool }]])),
       limits: { journalBytes: Infinity, pauseSeconds: 60 },

@@ -89,7 +89,7 @@ export class PeerTools implements ToolNamespace {
       ? callerHeaders(call.site, link, this.keyring.current('signatures'), this.settings.publicUrl)
       : undefined;
     const { affinity } = call.request as unknown as DelegationRequest;
-    const headers = async (url: URL) => ({ ...link.headers(affinity), ...(await vouch?.(url)) });
+    const headers = async (url: URL) => ({ ...call.trace, ...link.headers(affinity), ...(await vouch?.(url)) });
     // One reading of the card serves the whole call.
     let client: PeerClient | undefined;
     const connect = async () =>

@@ -7,6 +7,8 @@ import { INTERNAL_ERROR } from '../../platform/http/problem.filter.js';
 import { KeyedLimit } from '../../platform/keyed-limit.js';
 import { Lifecycle } from '../../platform/lifecycle.js';
 import { log } from '../../platform/telemetry/log.js';
+import { counter } from '../../platform/telemetry/metrics.js';
+import { idsOf } from '../../substrate/sessions/model/telemetry.js';
 import { Deliveries } from './deliveries.js';
 import { type Webhook, WEBHOOK_COLUMNS } from './model/webhook.js';
 import { WebhookSender } from './webhook-sender.js';
@@ -41,6 +43,8 @@ const BACK_OFF = sql<{ state: string }>(`
     failing_since = coalesce(failing_since, now()),
     state = CASE WHEN $6 OR failing_since < now() - make_interval(secs => $5) THEN 'failed' ELSE state END
   WHERE id = $1 AND lease = $2 RETURNING state`);
+
+const abandoned = counter('webhooks_abandoned_total', 'Webhooks that were given up on');
 
 /** Brings webhooks up to date, each in order and by one replica at a time. */
 @Injectable()
@@ -87,7 +91,7 @@ export class Courier {
     try {
       await this.deliver(claimed, lease);
     } catch (error) {
-      if (!isOutage(error)) await this.backOff(claimed, lease, INTERNAL_ERROR);
+      if (!isOutage(error)) await this.backOff(claimed, lease, INTERNAL_ERROR, { run: claimed.sessionId });
       throw error;
     }
   }
@@ -100,7 +104,7 @@ export class Courier {
       const failure = delivery.payload === undefined ? undefined : await this.sender.send(webhook, delivery);
       // Registered after the task's end, so it is owed no update, and nobody is there to want one.
       const isHopeless = webhook.deliveredSeq === 0 && delivery.isLast && !failure?.wasHeard;
-      if (failure) return this.backOff(webhook, lease, failure.problem, isHopeless);
+      if (failure) return this.backOff(webhook, lease, failure.problem, idsOf(delivery.session), isHopeless);
       // It also renews the lease, and finds out if the webhook has been deleted or given new secrets.
       [webhook] = await this.database.query(ADVANCE, [id, lease, delivery.seq, delivery.isLast ? 'done' : 'active']);
       if (!webhook || delivery.isLast) return;
@@ -111,9 +115,10 @@ export class Courier {
   }
 
   private async backOff(
-    { id, attempts, sessionId }: Webhook,
+    { id, attempts }: Webhook,
     lease: string,
     problem: string,
+    logged: object,
     giveUp = false,
   ): Promise<void> {
     const seconds = Math.min(2 ** Math.min(attempts, 20), MAX_BACKOFF_SECONDS) * (0.5 + Math.random() / 2);
@@ -125,6 +130,8 @@ export class Courier {
       this.settings.webhookRetrySeconds,
       giveUp,
     ]);
-    if (row?.state === 'failed') log.warn({ webhook: id, run: sessionId, problem }, 'gave up on a webhook');
+    if (row?.state !== 'failed') return;
+    abandoned.inc();
+    log.warn({ ...logged, webhook: id, problem }, 'gave up on a webhook');
   }
 }

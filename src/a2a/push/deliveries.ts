@@ -18,6 +18,7 @@ export interface Delivery {
   /** Absent when those events hold nothing for the caller. */
   payload?: object;
   isLast: boolean;
+  session: Pick<Session, 'tenant' | 'id' | 'trace'>;
 }
 
 const PAGE = 200;
@@ -42,7 +43,7 @@ export class Deliveries {
     const delivery = async (frame?: WireFrame): Promise<Delivery> => {
       if (frame && webhook.receipts) await this.queries.execute(new AddReceipt(session, frame));
       const payload = frame && isLegacy && 'task' in frame ? schemaTask(frame.task) : frame;
-      return { seq: session.seq, payload, isLast: isTerminal(session) };
+      return { seq: session.seq, payload, isLast: isTerminal(session), session };
     };
     const whole = () => ({ task: taskOf(session) });
     try {

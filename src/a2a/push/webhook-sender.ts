@@ -1,16 +1,23 @@
 import { createHash } from 'node:crypto';
 import { A2A_CONTENT_TYPE, A2A_VERSION_HEADER } from '@a2a-js/sdk';
 import { Injectable } from '@nestjs/common';
+import { SpanKind } from '@opentelemetry/api';
 import { SignJWT } from 'jose';
 import { Settings } from '../../platform/config/settings.js';
 import { EgressError } from '../../platform/egress/egress-error.js';
 import { Egress } from '../../platform/egress/egress.js';
 import { Keyring } from '../../platform/keys/keyring.js';
+import { outcomes } from '../../platform/telemetry/metrics.js';
+import { Trace } from '../../platform/telemetry/trace.js';
 import type { Delivery } from './deliveries.js';
 import { bindingOf, type Webhook, type WebhookSecrets } from './model/webhook.js';
 
 const TIMEOUT_MS = 10_000;
 const MAX_REPLY_BYTES = 64 * 1024;
+
+const tries = outcomes('webhook_tries_total', 'Tries at delivering to a webhook', 'outcome', ['delivered', 'failed']);
+
+type Failure = { problem: string; wasHeard: boolean };
 
 @Injectable()
 export class WebhookSender {
@@ -21,10 +28,16 @@ export class WebhookSender {
   ) {}
 
   /** One try. Resolves to what went wrong, if anything did. */
-  async send(
-    webhook: Webhook,
-    { seq, payload }: Delivery,
-  ): Promise<{ problem: string; wasHeard: boolean } | undefined> {
+  send(webhook: Webhook, delivery: Delivery): Promise<Failure | undefined> {
+    return Trace.continuing(delivery.session.trace).around('webhook', { kind: SpanKind.CLIENT }, async (trace) => {
+      const failure = await this.post(webhook, delivery, trace);
+      tries(failure ? 'failed' : 'delivered');
+      if (failure) trace.fail('undelivered');
+      return failure;
+    });
+  }
+
+  private async post(webhook: Webhook, { seq, payload }: Delivery, trace: Trace): Promise<Failure | undefined> {
     const { token, credentials: secret } = JSON.parse(
       this.keyring.unseal(bindingOf(webhook), webhook.sealed),
     ) as WebhookSecrets;
@@ -37,6 +50,7 @@ export class WebhookSender {
     const headers = {
       'content-type': webhook.version === '0.3' ? 'application/json' : A2A_CONTENT_TYPE,
       [A2A_VERSION_HEADER]: webhook.version,
+      ...trace.headers,
       'legation-delivery': deliveryId,
       'legation-signature': await this.sign(webhook, deliveryId, body),
     };

@@ -9,7 +9,6 @@ import { onAbort } from '../../platform/time.js';
 import { RecordRefusal } from '../../substrate/audit/commands/record-refusal.js';
 import { missingScope, type Scope } from '../../substrate/identity/model/principal.js';
 import { ConfirmPrincipal } from '../../substrate/identity/queries/confirm-principal.js';
-import type { Admission } from '../auth-prologue/model/admission.js';
 import { GetCard } from '../cards/queries/get-card.js';
 import type { Dialect, Results, UnaryMethod } from '../wire/dialect.js';
 import { isStreaming } from '../wire/methods.js';
@@ -24,7 +23,6 @@ export interface A2aRequest {
   method: Method;
   dialect: Dialect;
   params: unknown;
-  wantsReceipts?: boolean;
 }
 
 /** In the request's dialect. A stream is given only once its first frame is in hand, so a refusal precedes any header. */
@@ -87,15 +85,14 @@ export class RequestHandler {
 
   /** `response` must close however the exchange ends. */
   async handle(
-    { method, dialect, params, wantsReceipts = false }: A2aRequest,
-    admission: Admission,
+    { method, dialect, params }: A2aRequest,
+    { principal, agent, wantsReceipts, trace }: Omit<TaskCall, 'version' | 'attendance'>,
     response: Attended,
   ): Promise<Answer> {
-    const { principal } = admission;
     const attendance = new Attendance(response, this.lifecycle.closing, () =>
       this.queries.execute(new ConfirmPrincipal(principal)),
     );
-    const call: TaskCall = { ...admission, version: dialect.version, wantsReceipts, attendance };
+    const call: TaskCall = { principal, agent, version: dialect.version, wantsReceipts, trace, attendance };
     try {
       const scope: Scope = WRITES.has(method) ? 'tasks:write' : 'tasks:read';
       if (!principal.scopes.includes(scope)) throw missingScope(scope);

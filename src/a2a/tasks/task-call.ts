@@ -1,3 +1,4 @@
+import { Trace } from '../../platform/telemetry/trace.js';
 import type { Scope } from '../../substrate/sessions/model/scope.js';
 import type { Admission } from '../auth-prologue/model/admission.js';
 import type { Version } from '../wire/version.js';
@@ -7,6 +8,7 @@ export interface TaskCall extends Admission {
   version: Version;
   /** The caller has activated our extension. */
   wantsReceipts: boolean;
+  trace: Trace;
   /** Its signal aborts when a method must stop waiting: the caller has left, or may no longer see the answer. */
   attendance: { readonly signal: AbortSignal };
 }

@@ -138,7 +138,17 @@ export class Tasks {
     const caller = actorOf(principal);
     return taskId === undefined
       ? this.commands.execute(
-          new StartSession({ tenant: principal.tenant, agent, caller, goal, contextId, budget, lineage, awaitsEnd }),
+          new StartSession({
+            tenant: principal.tenant,
+            agent,
+            caller,
+            goal,
+            contextId,
+            budget,
+            lineage,
+            trace: call.trace.headers,
+            awaitsEnd,
+          }),
         )
       : this.commands.execute(
           new AnswerSession({ ...scopeOf(call), id: taskId }, { by: caller, message: goal, contextId }),

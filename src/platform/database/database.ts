@@ -3,6 +3,7 @@ import { Injectable } from '@nestjs/common';
 import pg, { type ClientBase, type Pool } from 'pg';
 import { DataSource, type EntityManager } from 'typeorm';
 import type { PostgresDriver } from 'typeorm/driver/postgres/PostgresDriver.js';
+import { gauge } from '../telemetry/metrics.js';
 
 /** A statement that each connection prepares once. */
 export interface Statement<Row> {
@@ -48,6 +49,8 @@ export class Database implements Queryable {
       connectionTimeoutMillis: RESERVED_TIMEOUT_MS,
     };
     this.reserved = this.isEmbedded ? this.pool : new pg.Pool(reserved).on('error', () => undefined);
+    gauge('database_connections', "Open in this replica's pool", () => this.pool.totalCount);
+    gauge('database_waiting_queries', 'Queries that wait for a connection', () => this.pool.waitingCount);
   }
 
   private get isEmbedded(): boolean {

@@ -21,10 +21,10 @@ export const HTTP_STATUS: Record<RefusalCode, number> = {
 export const INTERNAL_ERROR = 'Internal error. The server log has the detail.';
 
 /** What a caller may be told of an error. Anything else is logged here, and the caller learns only that it failed. */
-export function disclose(error: unknown): Refusal | undefined {
+export function disclose(error: unknown, logged?: object): Refusal | undefined {
   if (error instanceof Refusal) return error;
   if (isOutage(error)) return new Refusal('unavailable', 'The database is unavailable', { retryAfterSeconds: 1 });
-  log.error({ err: error }, 'a request failed');
+  log.error({ ...logged, err: error }, 'a request failed');
   return undefined;
 }
 

@@ -2,13 +2,17 @@ import { Injectable } from '@nestjs/common';
 import { citeLimit, Settings } from '../config/settings.js';
 import { Refusal } from '../refusal.js';
 import { Tally } from '../tally.js';
+import { gauge } from '../telemetry/metrics.js';
 
 /** Counts this replica's open streams. */
 @Injectable()
 export class StreamSlots {
   private readonly open = new Tally();
 
-  constructor(private readonly settings: Settings) {}
+  constructor(private readonly settings: Settings) {
+    gauge('streams_open', 'Streams open on this replica', () => this.open.total);
+    gauge('stream_slots', 'How many may be', () => settings.limits.replicaStreams);
+  }
 
   /** Returns the way to give the slot back. */
   take(tenantId: string): () => void {

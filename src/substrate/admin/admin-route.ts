@@ -14,6 +14,7 @@ import { Settings } from '../../platform/config/settings.js';
 import { readJson } from '../../platform/http/read-body.js';
 import { isRecord } from '../../platform/json.js';
 import { Refusal } from '../../platform/refusal.js';
+import { Trace } from '../../platform/telemetry/trace.js';
 import { RecordRefusal } from '../audit/commands/record-refusal.js';
 import { actorOf, missingScope, type Principal, type TenantRef } from '../identity/model/principal.js';
 import { Authenticate } from '../identity/queries/authenticate.js';
@@ -43,6 +44,10 @@ export class AdminRequest {
   get tenant(): TenantRef {
     if (!this.foundTenant) throw notFound('tenant');
     return this.foundTenant;
+  }
+
+  get trace(): Trace {
+    return Trace.continuing(this.request.headers);
   }
 
   requireOperator(): void {

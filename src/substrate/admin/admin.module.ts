@@ -1,6 +1,7 @@
 import { Global, Module } from '@nestjs/common';
 import { Changes } from './change.js';
+import { MetricsController } from './metrics.controller.js';
 
 @Global()
-@Module({ providers: [Changes], exports: [Changes] })
+@Module({ controllers: [MetricsController], providers: [Changes], exports: [Changes] })
 export class AdminModule {}

@@ -26,6 +26,7 @@ export interface SessionRow {
 
 export interface Append {
   stream: Stream;
+  openedAt: number;
   /** The row must still be as the writer last saw it. A `seq` of zero opens the stream. */
   expected: { seq: number; epoch: number };
   row: SessionRow;

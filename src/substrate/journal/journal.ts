@@ -5,6 +5,7 @@ import { Notifications } from '../../platform/database/notifications.js';
 import { isOutage } from '../../platform/database/outage.js';
 import { Keyring } from '../../platform/keys/keyring.js';
 import { Lifecycle } from '../../platform/lifecycle.js';
+import { histogram, counter } from '../../platform/telemetry/metrics.js';
 import { type Append, appendToSessions, appendToStream, JOURNAL_CHANNEL } from './append.js';
 import { eventOf, type JournalEvent, type Link, linkAfter, type Recorded, type Stream } from './chain.js';
 import { FOLLOW_PAGE, Follower } from './follower.js';
@@ -16,13 +17,20 @@ const HEADS = sql<{ id: string; seq: number }>('SELECT id, seq FROM sessions WHE
 /** How long a reader waits when the notice it needed was lost. */
 const POLL_INTERVAL_MS = 2000;
 
+const commitSeconds = histogram(
+  'journal_commit_seconds',
+  "From sending a group's events to Postgres until they are durable",
+  [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5],
+);
+const eventsWritten = counter('journal_events_total', "Sessions' events committed by this replica");
+
 @Injectable()
 export class Journal {
   /** Lets this process skip its own notices. */
   private readonly writerId = randomUUID();
   private readonly group = new GroupCommit((appends) => this.commit(appends));
   private readonly followers = new Map<string, Set<Follower>>();
-  private readonly localListeners: ((streamId: string) => void)[] = [];
+  private readonly localListeners: ((append: Append) => void)[] = [];
   private readonly foreignListeners: ((streamId: string) => void)[] = [];
 
   constructor(
@@ -83,6 +91,11 @@ export class Journal {
 
   /** Told of each session that this process has appended to, other than by opening it. */
   onLocalAppend(listener: (streamId: string) => void): void {
+    this.onCommit(({ stream, expected }) => expected.seq > 0 && listener(stream.id));
+  }
+
+  /** Told of all that this process has appended to sessions. */
+  onCommit(listener: (append: Append) => void): void {
     this.localListeners.push(listener);
   }
 
@@ -102,13 +115,16 @@ export class Journal {
   }
 
   private async commit(appends: Append[]): Promise<Set<string>> {
-    const written = await appendToSessions(this.database, this.writerId, appends);
+    const stopTimer = commitSeconds.startTimer();
+    const written = await appendToSessions(this.database, this.writerId, appends).finally(() => stopTimer());
     for (const append of appends) if (written.has(append.stream.id)) this.offer(append);
     return written;
   }
 
-  private offer({ stream, expected, events }: Append): void {
-    if (expected.seq > 0) for (const listener of this.localListeners) listener(stream.id);
+  private offer(append: Append): void {
+    const { stream, events } = append;
+    eventsWritten.inc(events.length);
+    for (const listener of this.localListeners) listener(append);
     for (const follower of this.followers.get(stream.id) ?? []) follower.offer(events);
   }
 

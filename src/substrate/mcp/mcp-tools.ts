@@ -98,7 +98,10 @@ export class McpTools implements ToolNamespace {
       if (call.notes.length === 0) await call.note(SENT, {});
       else if (!(await this.isRepeatable(site, name, signal))) return { result: emptyResult('failed', INTERRUPTED) };
       const { CallToolResultSchema } = await schemas();
-      const request = { method: 'tools/call', params: { name, arguments: call.request as JsonObject } };
+      const request = {
+        method: 'tools/call',
+        params: { name, arguments: call.request as JsonObject, _meta: call.trace },
+      };
       const { reply, redactor } = await this.connections.use(
         await this.serverOf(site),
         { runId: site.runId, signal },

@@ -1,10 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { LanguageModelV3CallOptions } from '@ai-sdk/provider';
 import { isRecord } from '../../platform/json.js';
+import { Trace } from '../../platform/telemetry/trace.js';
 import { MAX_TOKENS } from '../sessions/model/budget.js';
+import { MeteredSpend } from '../sessions/model/events.js';
 import { AnswerStream } from './answer-stream.js';
 import { JobOver } from './job-over.js';
 import type { Job } from './job.js';
+import { traceModel, noteReply } from './model-span.js';
 import type { Validator } from './output-schema.js';
 import { Reading, type Said, textIn } from './provider/reading.js';
 import { CutOff, type Trouble, troubleOf } from './provider/trouble.js';
@@ -38,7 +41,7 @@ export async function callModel(job: Job, request: ModelRequest, manner: Manner)
   const outcome = await job.run.step(manner.step, async (): Promise<ModelReply | { trouble: Trouble }> => {
     for (let tries = 1; ; tries++) {
       await job.backstage.clearToSend();
-      const outcome = await tryOnce(job, request, manner);
+      const outcome = await traceModel(job, (trace) => tryOnce(job, request, manner, trace));
       if (!('trouble' in outcome)) return outcome;
       const { retry } = outcome.trouble;
       const waitMs = retry?.afterMs ?? FIRST_WAIT_MS * 2 ** (tries - 1) * (1 - Math.random() / 4);
@@ -56,6 +59,7 @@ async function tryOnce(
   job: Job,
   request: ModelRequest,
   { streams, validate }: Manner,
+  trace: Trace,
 ): Promise<ModelReply | { trouble: Trouble }> {
   const { run, provider } = job;
   const answer = streams ? new AnswerStream(job) : undefined;
@@ -67,13 +71,16 @@ async function tryOnce(
     if (!reading.isWhole) throw new CutOff('The stream ended before the model had finished');
   } catch (error) {
     trouble = troubleOf(error);
+    trace.fail(error instanceof Error ? error.name : '_OTHER');
   }
 
   const { said, finish } = reading;
   const isAnswer = !trouble && !said.some(({ type }) => type === 'tool-call');
   answer?.close(trouble ? 'broken' : isAnswer ? 'answer' : 'aside');
   // A provider charges for a call that was stopped halfway, so canceling must not make it free.
-  if (!trouble || reading.characters > 0 || run.signal.aborted) meter(job, request, reading);
+  const spend = !trouble || reading.characters > 0 || run.signal.aborted ? spendOf(job, request, reading) : undefined;
+  if (spend) job.backstage.spend(spend);
+  noteReply(trace, reading, spend);
   run.signal.throwIfAborted();
   if (trouble) return { trouble };
   if (finish?.unified === 'content-filter')
@@ -87,7 +94,7 @@ async function tryOnce(
   };
 }
 
-function meter({ backstage, spec, pricer }: Job, request: ModelRequest, { usage, characters }: Reading): void {
+function spendOf({ spec, pricer }: Job, request: ModelRequest, { usage, characters }: Reading): MeteredSpend {
   const whole = (count = 0, most = MAX_TOKENS) => Math.min(Math.max(Math.round(count) || 0, 0), most);
   const inputTokens = whole(usage?.inputTokens.total);
   const cachedTokens = whole(usage?.inputTokens.cacheRead, inputTokens);
@@ -101,7 +108,7 @@ function meter({ backstage, spec, pricer }: Job, request: ModelRequest, { usage,
           outputTokens: Math.ceil(characters / CHARACTERS_PER_TOKEN),
           estimated: true as const,
         };
-  backstage.spend({ model: spec.model.name, ...tokens, ...pricer?.(tokens) });
+  return { model: spec.model.name, ...tokens, ...pricer?.(tokens) };
 }
 
 function guessTokensIn(request: ModelRequest): number {

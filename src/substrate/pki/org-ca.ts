@@ -4,6 +4,7 @@ import { Settings } from '../../platform/config/settings.js';
 import { RowCaches } from '../../platform/database/row-caches.js';
 import { Lifecycle } from '../../platform/lifecycle.js';
 import { Refusal } from '../../platform/refusal.js';
+import { gauge } from '../../platform/telemetry/metrics.js';
 import { Change } from '../admin/change.js';
 import { DEPLOYMENT } from '../audit/commands/record-changes.js';
 import type { Authority } from './model/authority.js';
@@ -28,6 +29,9 @@ export class OrgCa {
     });
     // So that a mistake in the files stops the start.
     if (settings.ca?.own) lifecycle.onListening(async () => void (await this.current()));
+    gauge('intermediate_expiry_timestamp_seconds', "When the operator's own intermediate expires", async () =>
+      settings.ca?.own ? (await this.current()).signer.certificate.notAfter.getTime() / 1000 : undefined,
+    );
   }
 
   get terms(): NonNullable<Settings['ca']> {

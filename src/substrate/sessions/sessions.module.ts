@@ -22,6 +22,7 @@ import { ListSessionsHandler } from './queries/list-sessions.js';
 import { ReadHistoryHandler } from './queries/read-history.js';
 import { ReadRunHandler } from './queries/read-run.js';
 import { VerifyJournalHandler } from './queries/verify-journal.js';
+import { SessionMetrics } from './session-metrics.js';
 import { SessionStore } from './store/session-store.js';
 
 @Module({
@@ -47,6 +48,7 @@ import { SessionStore } from './store/session-store.js';
     ReadHistoryHandler,
     ReadRunHandler,
     VerifyJournalHandler,
+    SessionMetrics,
     SessionStore,
   ],
 })

@@ -4,6 +4,7 @@ import { coalesce } from '../../platform/coalesce.js';
 import { Settings } from '../../platform/config/settings.js';
 import { Database, sql } from '../../platform/database/database.js';
 import { Lifecycle } from '../../platform/lifecycle.js';
+import { gauge } from '../../platform/telemetry/metrics.js';
 import { FindAgent } from '../agents/queries/find-agent.js';
 import { FindTenant } from '../identity/queries/find-tenant.js';
 import { WorkerJoined, type Crew } from './model/crew.js';
@@ -38,6 +39,7 @@ export class WorkerPool {
     lifecycle: Lifecycle,
     settings: Settings,
   ) {
+    gauge('workers_connected', 'Workers connected to this replica', () => this.links.size);
     if (settings.workers) lifecycle.repeat("announcing workers' offers", ANNOUNCE_MS, this.announce);
   }
 

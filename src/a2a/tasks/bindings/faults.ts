@@ -63,10 +63,10 @@ export function noSuchMethod(message: string): EnvelopeError {
 }
 
 /** Before the caller is `admitted`, what is not found is the agent, for which A2A has no error. */
-export function faultOf(thrown: unknown, admitted: boolean): Fault {
+export function faultOf(thrown: unknown, admitted: boolean, logged: object): Fault {
   if (thrown instanceof A2AError) return namedFault(thrown);
   if (thrown instanceof EnvelopeError) return { ...thrown.fault, message: thrown.message };
-  const refusal = disclose(thrown);
+  const refusal = disclose(thrown, logged);
   if (!refusal)
     return { message: INTERNAL_ERROR, jsonRpc: A2A_ERROR_CODE.INTERNAL_ERROR, http: 500, grpc: GrpcStatus.INTERNAL };
 

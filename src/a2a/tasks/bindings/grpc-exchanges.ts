@@ -31,7 +31,8 @@ import { activatesOurs, EXTENSIONS_HEADER, LEGATION_EXTENSION } from '../../wire
 import type { Method } from '../../wire/requests.js';
 import { versionOf } from '../../wire/version.js';
 import { RequestHandler } from '../request-handler.js';
-import { faultOf } from './faults.js';
+import { Fault } from './faults.js';
+import { Observation } from './observation.js';
 
 export type GrpcCall = ServerUnaryCall<unknown, unknown> | ServerWritableStream<unknown, unknown>;
 
@@ -46,8 +47,7 @@ interface Identified {
   reset(): void;
 }
 
-function statusOf(thrown: unknown, admitted: boolean): StatusObject {
-  const { grpc: code, message, named, headers = {} } = faultOf(thrown, admitted);
+function statusOf({ grpc: code, message, named, headers = {} }: Fault): StatusObject {
   const details = message.slice(0, MAX_MESSAGE_CHARS).toWellFormed();
   if (named) named.message = details;
   const metadata = (named && buildGrpcErrorMetadata(Metadata, named)) ?? new Metadata();
@@ -80,7 +80,7 @@ export class GrpcExchanges {
                 this.identified.set(metadata, { principal, reset });
                 next(metadata);
               },
-              (error) => call.sendStatus(statusOf(error, false)),
+              (error) => call.sendStatus(statusOf(new Observation('grpc').failed(error, false))),
             );
           },
           onReceiveHalfClose: (next) => {
@@ -96,6 +96,7 @@ export class GrpcExchanges {
     const response = Object.assign(new EventEmitter(), { closed: call.cancelled });
     // It is emitted however the call ends, once nothing of it is left in memory.
     call.once('cancelled', () => Object.assign(response, { closed: true }).emit('close'));
+    const observation = new Observation('grpc');
     let admission: Admission | undefined;
     try {
       admission = await this.admit(call);
@@ -105,20 +106,24 @@ export class GrpcExchanges {
       if (wantsReceipts)
         call.sendMetadata(Metadata.fromHttp2Headers({ [EXTENSIONS_HEADER[dialect.version]]: LEGATION_EXTENSION }));
       const checked: Dialect = { ...dialect, readParams: (...args) => this.asJson(dialect.readParams(...args)) };
+      const trace = observation.begin(method, admission, call.metadata.getMap() as IncomingHttpHeaders);
       const answer = await this.handler.handle(
-        { method, dialect: checked, params: call.request, wantsReceipts },
-        admission,
+        { method, dialect: checked, params: call.request },
+        { ...admission, wantsReceipts, trace },
         response,
       );
+      observation.answered();
       if ('result' in answer) return reply?.(null, answer.result);
       const stream = call as ServerWritableStream<unknown, unknown>;
       for await (const frame of answer.frames) if (!stream.write(frame)) await this.drain(stream, answer.signal);
       stream.end();
     } catch (thrown) {
       if (thrown instanceof CallerLeft) return;
-      const status = statusOf(thrown, admission !== undefined);
+      const status = statusOf(observation.failed(thrown, admission !== undefined));
       if (reply) reply(status);
       else call.emit('error', status);
+    } finally {
+      observation.end();
     }
   }
 

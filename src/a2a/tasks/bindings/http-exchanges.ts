@@ -12,12 +12,14 @@ import { IdentifyCaller } from '../../auth-prologue/queries/identify-caller.js';
 import { activatesOurs, EXTENSIONS_HEADER, LEGATION_EXTENSION } from '../../wire/extensions.js';
 import { versionOf, type Version } from '../../wire/version.js';
 import { RequestHandler, type A2aRequest } from '../request-handler.js';
-import { faultOf, type Fault } from './faults.js';
+import { type Fault } from './faults.js';
+import { Observation } from './observation.js';
 
 export type AgentRequest = Request<AgentAddress>;
 
 /** What differs between the two HTTP bindings, for one request. */
 export interface HttpBinding {
+  name: 'jsonrpc' | 'rest';
   read(): Promise<A2aRequest>;
   /** Wraps a result or a frame. */
   wrap(payload: unknown): unknown;
@@ -39,6 +41,7 @@ export class HttpExchanges {
   ) {}
 
   async serve(request: AgentRequest, response: Response, binding: HttpBinding): Promise<void> {
+    const observation = new Observation(binding.name);
     let admission: Admission | undefined;
     let stream: EventStream | undefined;
     try {
@@ -47,19 +50,23 @@ export class HttpExchanges {
       const read = await binding.read();
       const wantsReceipts = activatesOurs((name) => request.headers[name]);
       if (wantsReceipts) response.setHeader(EXTENSIONS_HEADER[read.dialect.version], LEGATION_EXTENSION);
-      const answer = await this.handler.handle({ ...read, wantsReceipts }, admission, response);
+      const trace = observation.begin(read.method, admission, request.headers);
+      const answer = await this.handler.handle(read, { ...admission, wantsReceipts, trace }, response);
+      observation.answered();
       if ('result' in answer) return sendJson(response, 200, binding.wrap(answer.result), binding.mediaType);
       stream = new EventStream(response, answer.signal, this.settings);
       for await (const frame of answer.frames) await stream.send(binding.wrap(frame));
       stream.end();
     } catch (thrown) {
       if (thrown instanceof CallerLeft) return stream?.end();
-      const fault = faultOf(thrown, admission !== undefined);
+      const fault = observation.failed(thrown, admission !== undefined);
       const { status, body, asEvent } = binding.refuse(fault);
       if (asEvent) stream ??= new EventStream(response, AbortSignal.abort(), this.settings);
       if (stream) return stream.end(body);
       response.set(fault.headers ?? {});
       sendJson(response, status, body, binding.mediaType);
+    } finally {
+      observation.end();
     }
   }
 }

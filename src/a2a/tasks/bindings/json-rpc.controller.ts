@@ -51,6 +51,7 @@ export class JsonRpcController {
     let id: RequestId = null;
     let readsOnlyEvents = false;
     return this.exchanges.serve(request, response, {
+      name: 'jsonrpc',
       read: async () => {
         const body = await readJson(request, this.settings.limits);
         id = idOf(body);

@@ -44,6 +44,7 @@ export class RestController {
     const isLegacy = path.startsWith('/v1/');
     let refusedBody = false;
     return this.exchanges.serve(request, response, {
+      name: 'rest',
       read: () =>
         this.read(request, path, isLegacy).catch((error: unknown) => {
           refusedBody = error instanceof Refusal && error.code === 'unsupported_media_type';

@@ -1,8 +1,8 @@
-import { createHash, timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 import { CommandBus, Query, QueryBus, QueryHandler } from '@nestjs/cqrs';
 import { adminToken } from '../../../platform/config/secrets.js';
 import { Settings } from '../../../platform/config/settings.js';
+import { isSameToken } from '../../../platform/keys/hash-token.js';
 import { ClientConnection } from '../../../platform/pki/client-connection.js';
 import { RateLimiter } from '../../../platform/rate-limiter.js';
 import { Refusal } from '../../../platform/refusal.js';
@@ -27,12 +27,14 @@ export class Authenticate extends Query<Principal> {
 const FORWARDED_CERTIFICATE =
   /^(x-)?(forwarded-(tls-)?|ssl-|arr-|amzn-mtls-)?client-?cert(ificate)?(-chain|-leaf)?$|^x-ssl-cert$/;
 
-const digest = (text: string) => createHash('sha256').update(text).digest();
+export function bearerTokenOf({ authorization = '' }: IncomingHttpHeaders): string | undefined {
+  return /^Bearer +(\S+)$/i.exec(authorization)?.[1];
+}
 
 @QueryHandler(Authenticate)
 export class AuthenticateHandler {
   private readonly rates = new RateLimiter();
-  private operatorDigest: Buffer | undefined;
+  private operatorToken: string | undefined;
 
   constructor(
     private readonly accessTokens: AccessTokens,
@@ -49,9 +51,9 @@ export class AuthenticateHandler {
     const connection = ClientConnection.of(socket);
     if (connection) return this.admit(await this.proofOf(connection), 'federated');
 
-    const { authorization, 'x-api-key': apiKey } = headers;
+    const apiKey = headers['x-api-key'];
     const { takesApiKeys } = this.settings;
-    const token = /^Bearer +(\S+)$/i.exec(authorization ?? '')?.[1];
+    const token = bearerTokenOf(headers);
     if (!token && takesApiKeys && typeof apiKey === 'string')
       return this.admit(await this.runtimeTokens.verify(apiKey));
     // A mesh adds such a header to every request, so beside a token it is ignored.
@@ -91,8 +93,7 @@ export class AuthenticateHandler {
   }
 
   private isOperator(token: string): boolean {
-    this.operatorDigest ??= digest(adminToken(this.settings));
-    return timingSafeEqual(digest(token), this.operatorDigest);
+    return isSameToken(token, (this.operatorToken ??= adminToken(this.settings)));
   }
 
   /** A token grants no more than its client has now. */

@@ -18,6 +18,7 @@ export class Reading {
   readonly said: Said = [];
   finish: LanguageModelV3FinishReason | undefined;
   usage: LanguageModelV3Usage | undefined;
+  response: { id?: string; modelId?: string } | undefined;
   /** How much the model has written, of any kind. */
   characters = 0;
   private readonly passages = new Map<string, Passage>();
@@ -32,6 +33,7 @@ export class Reading {
   take(part: LanguageModelV3StreamPart): void {
     if (part.type === 'error') throw part.error;
     if ('delta' in part) this.characters += part.delta.length;
+    if (part.type === 'response-metadata') this.response = part;
     if (part.type === 'finish') [this.finish, this.usage] = [part.finishReason, part.usage];
     if (part.type === 'tool-call') {
       const { toolCallId, toolName, input, providerMetadata: providerOptions } = part;

@@ -2,6 +2,7 @@ import type { LanguageModelV3FunctionTool, LanguageModelV3ToolResultOutput } fro
 import { isRecord } from '../../../platform/json.js';
 import { log } from '../../../platform/telemetry/log.js';
 import type { Input } from '../../../sdk/index.js';
+import { idsOf } from '../../sessions/model/telemetry.js';
 import { nameOf, termsOf } from '../../tools/model/tool-grant.js';
 import { siteOf } from '../../tools/model/tool-table.js';
 import { type ToolOffer, ToolsUnavailable } from '../../tools/model/tool.js';
@@ -149,10 +150,7 @@ async function list(
     return { name, offers: await table.find(name)?.describe(siteOf(session, 0, name), run.signal) };
   } catch (error) {
     if (!(error instanceof ToolsUnavailable)) throw error;
-    log.warn(
-      { tenant: session.tenant, run: session.id, tool: name, problem: error.message },
-      'a tool could not be offered',
-    );
+    log.warn({ ...idsOf(session), tool: name, problem: error.message }, 'a tool could not be offered');
     return { name, problem: error.message };
   }
 }

@@ -3,6 +3,7 @@ import { Settings } from '../../../platform/config/settings.js';
 import { retryThroughOutages } from '../../../platform/database/outage.js';
 import { Lifecycle } from '../../../platform/lifecycle.js';
 import { log as logger } from '../../../platform/telemetry/log.js';
+import { Trace } from '../../../platform/telemetry/trace.js';
 import { LoadAgentVersion } from '../../agents/queries/load-agent-version.js';
 import { ReadCapRoom } from '../../audit/queries/read-cap-room.js';
 import { FetchWithCredential } from '../../credentials/commands/fetch-with-credential.js';
@@ -10,6 +11,7 @@ import { SettleSession } from '../../sessions/commands/settle-session.js';
 import type { RecordedEvent } from '../../sessions/model/events.js';
 import type { SessionLog } from '../../sessions/model/session-log.js';
 import type { Session } from '../../sessions/model/session.js';
+import { idsOf } from '../../sessions/model/telemetry.js';
 import { CutHistory } from '../../sessions/queries/cut-history.js';
 import { ReadHistory } from '../../sessions/queries/read-history.js';
 import { GetToolTable } from '../../tools/queries/get-tool-table.js';
@@ -22,6 +24,7 @@ export class PrepareExecution extends Command<{ start(log: SessionLog): RunningA
   constructor(
     readonly session: Session,
     readonly past: readonly RecordedEvent[],
+    readonly trace: Trace,
     /** Stands in for the agent's own code, which a worker has. */
     readonly body?: AgentBody,
   ) {
@@ -40,7 +43,7 @@ export class PrepareExecutionHandler {
     private readonly lifecycle: Lifecycle,
   ) {}
 
-  async execute({ session, past, body }: PrepareExecution) {
+  async execute({ session, past, trace, body }: PrepareExecution) {
     const { tenantId, id, agent: name, agentVersion } = session;
     const agent = await this.queries.execute(new LoadAgentVersion(tenantId, name, agentVersion));
     const tools = await this.queries.execute(new GetToolTable());
@@ -54,6 +57,7 @@ export class PrepareExecutionHandler {
       const execution = new Execution({
         log,
         past,
+        trace,
         agent: body ? { ...agent, load: () => Promise.resolve(body) } : agent,
         tools,
         limits: this.settings.limits,
@@ -62,7 +66,9 @@ export class PrepareExecutionHandler {
           const settling = log
             .committed()
             .then(() => this.commands.execute(new SettleSession({ tenantId, id }, events)));
-          settling.catch((error: unknown) => logger.error({ err: error, run: id }, 'late spend was not recorded'));
+          settling.catch((error: unknown) =>
+            logger.error({ err: error, ...idsOf(session) }, 'late spend was not recorded'),
+          );
         },
         fetch: async (url, init, credential) => {
           const options = { author: agent.author, timeoutMs: FETCH_TIMEOUT_MS, credential } as const;

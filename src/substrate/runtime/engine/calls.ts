@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { z } from 'zod';
 import { throughJson } from '../../../platform/json.js';
 import { invalid, Refusal, violationsOf } from '../../../platform/refusal.js';
+import { Trace } from '../../../platform/telemetry/trace.js';
 import type { CallResult } from '../../../sdk/index.js';
 import { isUnlimited, toAllowance, toUsd } from '../../sessions/model/budget.js';
 import {
@@ -23,6 +24,7 @@ import type { Meter } from './meter.js';
 import { currentStep } from './step-scope.js';
 import type { Tenure } from './tenure.js';
 import { labels, type Timeline } from './timeline.js';
+import { traceCall } from './trace-call.js';
 import type { Done, Work } from './work.js';
 
 const amount = z.number().min(0).optional();
@@ -115,14 +117,16 @@ export class Calls {
   }
 
   private async perform(call: CallRecord): Promise<Done> {
-    const outcome = call.refusal === undefined ? await this.send(call) : refused(call.refusal);
+    const outcome = await traceCall(this.host.trace, this.tenure.session, call, async (trace) =>
+      call.refusal === undefined ? this.send(call, trace) : refused(call.refusal),
+    );
     const done = endOf(call, outcome, this.tenure.session.claimed);
     recordCall(this.records, done.completed, 0);
     this.allowances.review();
     return done;
   }
 
-  private async send(call: CallRecord): Promise<ToolOutcome> {
+  private async send(call: CallRecord, trace: Trace): Promise<ToolOutcome> {
     const namespace = this.host.tools.find(call.tool);
     if (!namespace) return refused(`Nothing provides ${call.tool}`);
     if (!call.allowance) await this.meter.confirmCap();
@@ -133,6 +137,7 @@ export class Calls {
     return namespace.call({
       ...call,
       site: siteOf(this.tenure.session, call.op, call.tool),
+      trace: trace.headers,
       signal: this.following.signal,
       outlet: call.relayed && {
         session: this.tenure.session,

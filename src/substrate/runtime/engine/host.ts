@@ -1,4 +1,5 @@
 import type { Limits } from '../../../platform/config/settings.js';
+import { Trace } from '../../../platform/telemetry/trace.js';
 import type { JsonObject, Turn } from '../../../sdk/index.js';
 import type { CapRoom } from '../../sessions/model/budget.js';
 import type { RecordedEvent, SessionEvent } from '../../sessions/model/events.js';
@@ -20,6 +21,7 @@ export interface Host {
   log: SessionLog;
   /** The events of earlier runs, to be handed back. */
   past: readonly RecordedEvent[];
+  trace: Trace;
   agent: RunnableAgent;
   tools: ToolTable;
   limits: Pick<Limits, 'journalBytes' | 'pauseSeconds'>;

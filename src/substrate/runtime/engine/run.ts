@@ -38,6 +38,7 @@ export function backstageOf(parts: RunParts): Backstage {
     spend: (turn) => parts.meter.record(turn),
     call: (tool, args, how) => parts.calls().call(tool, args, {}, how?.relayed),
     clearToSend: () => clearToSend(parts),
+    trace: () => currentStep(parts.tenure)?.trace ?? parts.host.trace,
     runRemotely: (remote) => remoteStageOf(parts, remote),
   };
 }
@@ -94,7 +95,8 @@ export class RunApi implements Run {
 
   fetch: Run['fetch'] = async (url, { credential, ...init } = {}) => {
     const { host, tenure } = this.#parts;
-    if (!currentStep(tenure)) throw new Error('run.fetch can only be used inside a step');
+    const step = currentStep(tenure);
+    if (!step) throw new Error('run.fetch can only be used inside a step');
     if (credential !== undefined && !host.agent.credentials.includes(credential)) {
       throw new Error(`${credential} is not one of this agent's credentials`);
     }
@@ -102,6 +104,8 @@ export class RunApi implements Run {
     const signal = init.signal ? AbortSignal.any([init.signal, tenure.signal]) : tenure.signal;
     // Node 20 may collect a timeout signal that only a combined signal refers to.
     if (init.signal) sources.set(signal, init.signal);
-    return host.fetch(new URL(url), { ...init, signal }, credential);
+    const own = new Headers(init.headers);
+    const headers = { ...(!own.has('traceparent') && step.trace.headers), ...Object.fromEntries(own) };
+    return host.fetch(new URL(url), { ...init, headers, signal }, credential);
   };
 }

@@ -1,9 +1,11 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
+import { Trace } from '../../../platform/telemetry/trace.js';
 import type { Tenure } from './tenure.js';
 
 export interface StepScope {
   tenure: Tenure;
   op: number;
+  trace: Trace;
   /** Numbers what the step makes, the same way on each attempt. */
   made: number;
 }

@@ -1,4 +1,5 @@
 import { throughJson } from '../../../platform/json.js';
+import { Trace } from '../../../platform/telemetry/trace.js';
 import type { Json, Turn } from '../../../sdk/index.js';
 import type { EventData, SessionEvent } from '../../sessions/model/events.js';
 import type { HistoryCut } from '../../sessions/model/history.js';
@@ -66,19 +67,29 @@ export class Steps {
     if (progress !== 'completed') {
       this.work.start(op, async () => {
         if (metered) await this.meter.confirmCap();
-        return this.perform(op, perform);
+        // What the engine records for itself is no step of the agent's.
+        if (!metered) return this.perform(op, perform, this.host.trace);
+        return this.host.trace.around('step', { attributes: { 'legation.step.name': name } }, async (trace) => {
+          const done = await this.perform(op, perform, trace);
+          if (done.completed.data.error) trace.fail(done.completed.data.error.name);
+          return done;
+        });
       }, [{ type: 'step.settled', data: { op } }]);
     }
     return this.timeline.result(op, ({ data }: SessionEvent<'step.completed'>) => read(data));
   }
 
-  private async perform(op: number, perform: StepFunction): Promise<Done> {
+  private async perform(
+    op: number,
+    perform: StepFunction,
+    trace: Trace,
+  ): Promise<Done & { completed: SessionEvent<'step.completed'> }> {
     const { tenure } = this;
     tenure.heldSpend.set(op, []);
     let data: StepResult;
     try {
       const idempotencyKey = idempotencyKeyOf(tenure.session, op);
-      const result = await inStep({ tenure, op, made: 0 }, () => perform({ idempotencyKey }));
+      const result = await inStep({ tenure, op, trace, made: 0 }, () => perform({ idempotencyKey }));
       data = { op, result: throughJson(result) as Json };
     } catch (error) {
       data = { op, error: storeError(error) };

@@ -1,3 +1,4 @@
+import { Trace } from '../../../platform/telemetry/trace.js';
 import type { CallResult, Content, Reply, Run } from '../../../sdk/index.js';
 import type { MeteredSpend, SessionEvent } from '../../sessions/model/events.js';
 import type { Session } from '../../sessions/model/session.js';
@@ -13,6 +14,8 @@ export interface Backstage {
   call(tool: string, args: unknown, how?: { relayed: true }): Promise<CallResult>;
   /** Inside a step, before a request goes out: waits until all so far is durable, and throws if the run is over. */
   clearToSend(): Promise<void>;
+  /** The current step's place in the trace. */
+  trace(): Trace;
   /** To be called before anything else. */
   runRemotely(remote: Remote): RemoteStage;
 }

@@ -1,6 +1,7 @@
 import { Controller, Get, HttpCode, Param, Post } from '@nestjs/common';
 import { CommandBus, QueryBus } from '@nestjs/cqrs';
 import { ApiBody, ApiCreatedResponse, ApiOkResponse, ApiOperation } from '@nestjs/swagger';
+import { SpanKind } from '@opentelemetry/api';
 import { Settings } from '../../../platform/config/settings.js';
 import { invalidField } from '../../../platform/refusal.js';
 import { Admin, AdminRequest, AdminRoutes, TenantParam } from '../../admin/admin-route.js';
@@ -53,7 +54,10 @@ export class SessionsController {
       goal: messageFrom(body, limits),
       budget: toAllowance(body.budget),
     };
-    return sessionView(await this.commands.execute(new StartSession(request)));
+    const span = { kind: SpanKind.SERVER, attributes: { 'legation.tenant': tenant.name } };
+    return admin.trace.around('start session', span, async ({ headers: trace }) =>
+      sessionView(await this.commands.execute(new StartSession({ ...request, trace }))),
+    );
   }
 
   @Get()

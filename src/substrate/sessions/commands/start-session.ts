@@ -5,6 +5,7 @@ import { citeLimit, Settings } from '../../../platform/config/settings.js';
 import { Database, sql } from '../../../platform/database/database.js';
 import { Keyring } from '../../../platform/keys/keyring.js';
 import { Refusal } from '../../../platform/refusal.js';
+import { TraceHeaders } from '../../../platform/telemetry/trace.js';
 import type { PublishedAgent } from '../../agents/model/published-agent.js';
 import { ReadCapRoom } from '../../audit/queries/read-cap-room.js';
 import type { TenantRef } from '../../identity/model/principal.js';
@@ -30,6 +31,7 @@ export interface SessionRequest {
   contextId?: string;
   budget?: Allowance;
   lineage?: string[];
+  trace?: TraceHeaders;
   /** The caller will wait for the end, so an agent that ends at once can share the commit that accepts it. */
   awaitsEnd?: boolean;
 }
@@ -73,6 +75,7 @@ export class StartSessionHandler {
       agentBudget: toAllowance(agent.spec.budget),
       callerBudget: request.budget ?? {},
       lineage: request.lineage?.slice(0, this.settings.limits.delegationDepth + 1),
+      trace: request.trace,
       onWorker: agent.spec.kind === 'worker' || undefined,
     };
     const dedupeKey = agent.spec.deduplicate

@@ -1,3 +1,4 @@
+import { TraceHeaders } from '../../../platform/telemetry/trace.js';
 import type { Caller, CallResult, Json, JsonObject } from '../../../sdk/index.js';
 import type { Recorded } from '../../journal/chain.js';
 import type { Allowance, Usage } from './budget.js';
@@ -34,6 +35,8 @@ export interface Accepted {
   callerBudget: Allowance;
   /** The marks of the agents that delegated on the way here, the first one first. */
   lineage?: string[];
+  /** Where it stands in a trace, which each of its owners continues. */
+  trace?: TraceHeaders;
   /** Only a worker can run it. */
   onWorker?: true;
   dedupeKey?: string;

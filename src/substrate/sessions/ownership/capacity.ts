@@ -27,6 +27,16 @@ export class Capacity {
     return this.lifecycle.ready ? this.settings.limits.replicaSessions - this.here.total : 0;
   }
 
+  get runningHere(): number {
+    return this.here.total;
+  }
+
+  /** At the last census. */
+  get backlog(): { forSlots: number; forWorkers: number } {
+    const sum = (counts: Map<string, number>) => [...counts.values()].reduce((total, count) => total + count, 0);
+    return { forSlots: sum(this.stored), forWorkers: sum(this.storedForWorkers) };
+  }
+
   get hasBacklog(): boolean {
     return this.stored.size > 0 || this.arriving.total > 0;
   }

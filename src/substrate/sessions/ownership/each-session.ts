@@ -5,7 +5,7 @@ import { log } from '../../../platform/telemetry/log.js';
 const AT_ONCE = 16;
 
 /** One session that cannot be handled does not hold up the others. An outage stops them all. */
-export async function eachSession<Row extends { id: string }>(
+export async function eachSession<Row extends { id: string; tenantId?: string }>(
   rows: Row[],
   handle: (row: Row) => Promise<void>,
 ): Promise<void> {
@@ -16,7 +16,7 @@ export async function eachSession<Row extends { id: string }>(
         await handle(row);
       } catch (error) {
         if (isOutage(error)) throw error;
-        log.error({ err: error, run: row.id }, 'a session could not be taken up');
+        log.error({ err: error, tenant_id: row.tenantId, run: row.id }, 'a session could not be taken up');
       }
     }
   };

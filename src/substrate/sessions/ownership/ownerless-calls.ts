@@ -56,6 +56,7 @@ export class OwnerlessCalls {
       const events = await attend(namespace, {
         ...record,
         site: siteOf(session, op, tool),
+        trace: session.trace,
         signal: this.lifecycle.closing,
         outlet: record.relayed && !isTerminal(session) ? outletInto(notes, session) : undefined,
         note: (kind, note) => Promise.resolve(void notes.push({ type: 'call.noted', data: { op, kind, note } })),

@@ -4,6 +4,7 @@ import { Lifecycle } from '../../../platform/lifecycle.js';
 import { log } from '../../../platform/telemetry/log.js';
 import type { Stream } from '../../journal/chain.js';
 import { releaseEvents } from '../model/crashes.js';
+import { idsOf } from '../model/telemetry.js';
 import { SessionStore } from '../store/session-store.js';
 import { Dispatcher } from './dispatcher.js';
 import { eachSession } from './each-session.js';
@@ -50,7 +51,7 @@ export class Recovery {
       const cause = owner === this.replica.id ? 'interrupted' : 'crash';
       draft.add(releaseEvents(draft.session, cause));
       if (!(await this.store.writer(draft).begin())) return;
-      log.info({ tenant: draft.session.tenant, run: id, cause, state: draft.session.state }, 'recovered a session');
+      log.info({ ...idsOf(draft.session), cause, state: draft.session.state }, 'recovered a session');
       this.dispatcher.poke();
     });
   }

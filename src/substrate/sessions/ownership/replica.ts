@@ -5,6 +5,7 @@ import { Settings } from '../../../platform/config/settings.js';
 import { Database, sql } from '../../../platform/database/database.js';
 import { Lifecycle } from '../../../platform/lifecycle.js';
 import { log } from '../../../platform/telemetry/log.js';
+import { gauge } from '../../../platform/telemetry/metrics.js';
 
 const HEARTBEAT_MS = 1000;
 
@@ -30,6 +31,7 @@ export class Replica {
   private readonly address: string;
   /** After an outage everyone's heartbeat is stale, so nobody is declared dead until each has had time to beat. */
   private judgeFrom = 0;
+  private beatAt = Date.now();
 
   constructor(
     private readonly database: Database,
@@ -37,6 +39,7 @@ export class Replica {
     lifecycle: Lifecycle,
   ) {
     this.address = `${hostname()} ${settings.host}:${settings.port}`;
+    gauge('heartbeat_age_seconds', 'Since this replica last reached Postgres', () => (Date.now() - this.beatAt) / 1000);
     lifecycle.onServing(() => this.join());
     lifecycle.repeat('the heartbeat', HEARTBEAT_MS, () => this.beat());
     lifecycle.onDraining(async () => {
@@ -55,6 +58,7 @@ export class Replica {
     const gapSeconds = HEARTBEAT_MS / 1000 + timeoutSeconds / 4;
     const [beat] = await this.database.queryReserved(BEAT, [this.id, this.address, gapSeconds]);
 
+    this.beatAt = Date.now();
     if (beat?.gap) this.judgeFrom = Date.now() + timeoutSeconds * 1000;
     if (Date.now() < this.judgeFrom) return;
     for (const { id } of await this.database.queryReserved(REMOVE_SILENT, [timeoutSeconds])) {

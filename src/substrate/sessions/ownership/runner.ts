@@ -9,6 +9,7 @@ import type { Seat } from '../../workers/model/crew.js';
 import type { Actor, RecordedEvent } from '../model/events.js';
 import { isInScope, type SessionRef } from '../model/scope.js';
 import type { Session } from '../model/session.js';
+import { beginTenure, endTenure, idsOf } from '../model/telemetry.js';
 import { SessionStore, type Loaded } from '../store/session-store.js';
 import type { SessionWriter } from '../store/session-writer.js';
 import { Capacity } from './capacity.js';
@@ -111,13 +112,14 @@ export class Runner {
     const claims = this.owned.get(session.id) ?? new Set();
     this.owned.set(session.id, claims.add(owned));
     const vacate = this.capacity.occupy(session.tenantId);
+    const trace = beginTenure(session);
     try {
       const replay = draft.sentSeq === 0 ? [] : [...past, ...draft.unsentEvents];
-      const execution = await this.commands.execute(new PrepareExecution(session, replay, seat?.body));
+      const execution = await this.commands.execute(new PrepareExecution(session, replay, trace, seat?.body));
       draft.add([{ type: 'session.started', data: { owner: this.replica.id, worker: seat?.worker } }]);
       const writer = (owned.writer = this.store.writer(draft));
       const start = () => {
-        owned.agent = execution.start(writer);
+        owned.agent = trace.enter(() => execution.start(writer));
         if (this.lifecycle.draining) owned.agent.handOver();
       };
 
@@ -127,8 +129,9 @@ export class Runner {
       onCommit(committed);
       if (committed && !eager) start();
       await owned.agent?.finished;
-      if (session.state === 'failed' && (await writer.committed())) logFailure(session);
+      if (committed && (await writer.committed())) logRelease(session);
     } finally {
+      endTenure(trace, session);
       seat?.vacate();
       vacate();
       claims.delete(owned);
@@ -138,7 +141,10 @@ export class Runner {
   }
 }
 
-function logFailure({ tenant, id, agent, outcome }: Session): void {
+function logRelease(session: Session): void {
+  const { agent, state, outcome } = session;
   // An agent's own reason is content, and content stays in the journal.
-  log.warn({ tenant, run: id, agent, code: outcome?.code, detail: outcome?.detail }, 'a session failed');
+  if (state === 'failed')
+    log.warn({ ...idsOf(session), agent, code: outcome?.code, detail: outcome?.detail }, 'a session failed');
+  else if (log.isLevelEnabled('debug')) log.debug({ ...idsOf(session), agent, state }, 'ran a session');
 }

@@ -103,6 +103,7 @@ export class SessionDraft {
     this.unsent = { links: [], events: [], bytes: 0 };
     return {
       stream: session,
+      openedAt: session.acceptedAt,
       expected,
       row: rowOf(session, this.bytes),
       links: unsent.links,

@@ -4,6 +4,7 @@ import type { Link } from '../../journal/chain.js';
 import type { Journal } from '../../journal/journal.js';
 import type { RecordedEvent, SessionEvent } from '../model/events.js';
 import type { Loss, SessionLog } from '../model/session-log.js';
+import { idsOf } from '../model/telemetry.js';
 import type { SessionDraft } from './session-draft.js';
 
 const CONGESTED_BYTES = 512 * 1024;
@@ -95,7 +96,7 @@ export class SessionWriter implements SessionLog {
       await batch;
       while (!this.lost && this.draft.unsentEvents.length > 0) await this.commitBatch(Infinity);
     } catch (error) {
-      if (!isOutage(error)) log.error({ err: error, run: this.session.id }, 'an append failed');
+      if (!isOutage(error)) log.error({ err: error, ...idsOf(this.session) }, 'an append failed');
       // The session stays as the journal has it, and is resumed from there.
       this.lose(undefined, []);
     }

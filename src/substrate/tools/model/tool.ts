@@ -1,6 +1,7 @@
 import { DiscoveryService } from '@nestjs/core';
 import type { Queryable } from '../../../platform/database/database.js';
 import type { Author } from '../../../platform/egress/egress.js';
+import { TraceHeaders } from '../../../platform/telemetry/trace.js';
 import type { Json, JsonObject } from '../../../sdk/index.js';
 import type { CallRecord, ToolOutcome } from '../../sessions/model/calls.js';
 import type { Actor, SessionEvent } from '../../sessions/model/events.js';
@@ -45,6 +46,7 @@ export interface RelayOutlet {
 
 export interface ToolCall extends CallRecord {
   site: CallSite;
+  trace?: TraceHeaders;
   outlet?: RelayOutlet;
   signal: AbortSignal;
   /** Journals an extension event, and resolves once it is durable or the session has moved on without it. */
