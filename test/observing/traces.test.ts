@@ -142,7 +142,7 @@ describe('a trace', () => {
   it('takes in a session that the admin API starts', async () => {
     const trace = newTrace();
     const token = deployment.env.LEGATION_ADMIN_TOKEN;
-    const body = { agent: 'fetcher', text: 'Go' };
+    const body = { agent: 'fetcher', message: 'Go' };
     await server.request('POST', '/admin/tenants/acme/sessions', { token, body, headers: trace.headers });
     await expect.poll(() => collector.paths(trace.id)).toContain('start session > invoke_agent fetcher > step');
   });
