@@ -1,19 +1,29 @@
-FROM node:24-slim AS build
+ARG NODE_VERSION=26
+
+FROM node:${NODE_VERSION}-slim AS build
 WORKDIR /app
 COPY package.json package-lock.json .npmrc ./
-RUN npm ci
-COPY . .
-RUN npm run build && npm prune --omit=dev
+RUN npm ci --include=dev --no-audit --no-fund
+COPY nest-cli.json tsconfig.json ormconfig.ts ./
+COPY src src
+RUN npx nest build && chmod +x dist/src/cli/main.js && npm prune --omit=dev --no-audit --no-fund
 
-FROM node:24-slim
+FROM node:${NODE_VERSION}-slim
+# As process 1, Node would ignore SIGTERM until it listens, and would not reap what stdio MCP servers leave behind.
+RUN apt-get update && apt-get install -y --no-install-recommends tini && rm -rf /var/lib/apt/lists/*
+# A stdio MCP server starts in the file's directory, so /etc/legation exists even where no file is mounted.
+RUN mkdir /etc/legation \
+  && install -d -o 1000 -g 0 -m 770 /var/lib/legation \
+  && ln -s /app/dist/src/cli/main.js /usr/local/bin/legation
 WORKDIR /app
-COPY --from=build /app/package.json ./
 COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist
-COPY --from=build /app/proto proto
-COPY --from=build /app/examples examples
-ENV NODE_ENV=production HOST=0.0.0.0
-USER node
+COPY package.json ./
+COPY proto proto
+COPY examples examples
+ENV NODE_ENV=production HOST=0.0.0.0 LEGATION_DATA_DIR=/var/lib/legation
+# By number, because Kubernetes cannot tell that a name is not root.
+USER 1000:1000
 EXPOSE 8080
-ENTRYPOINT ["node", "dist/src/cli/main.js"]
+ENTRYPOINT ["tini", "--", "legation"]
 CMD ["serve"]

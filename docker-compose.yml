@@ -29,6 +29,9 @@ services:
       LEGATION_EGRESS_ALLOW: 127.0.0.1
       PARTNER_SECRET: ${PARTNER_SECRET:?set it in .env}
       SUPPLIER_SECRET: ${SUPPLIER_SECRET:?set it in .env}
+    read_only: true
+    tmpfs: [/tmp]
+    cap_drop: [ALL]
     stop_grace_period: 15s
 
 volumes:
