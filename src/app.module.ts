@@ -27,8 +27,6 @@ import { WorkersModule } from './substrate/workers/workers.module.js';
 
 @Module({
   imports: [
-    // Express tries routes in order, so the busiest come first.
-    TasksModule,
     CqrsModule.forRoot(),
     PlatformModule,
     JournalModule,
@@ -47,6 +45,7 @@ import { WorkersModule } from './substrate/workers/workers.module.js';
     PkiModule,
     WorkersModule,
     AuthPrologueModule,
+    TasksModule,
     FederationModule,
     CardsModule,
     PushModule,

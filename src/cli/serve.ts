@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import type { Server } from 'node:http';
+import { createServer, type Server } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { NestFactory } from '@nestjs/core';
@@ -8,13 +8,13 @@ import type { NestExpressApplication } from '@nestjs/platform-express';
 import { AppModule } from '../app.module.js';
 import { ApplyFile } from '../manifest/commands/apply-file.js';
 import { adminToken, masterKey } from '../platform/config/secrets.js';
-import type { Settings } from '../platform/config/settings.js';
+import { Settings } from '../platform/config/settings.js';
 import { loadSettings } from '../platform/config/settings.module.js';
 import { serveApiDocs } from '../platform/http/api-docs.js';
+import { HttpFront } from '../platform/http/http-front.js';
 import { Lifecycle } from '../platform/lifecycle.js';
-import { KEEP_ALIVE_MS, listenOn } from '../platform/listen.js';
+import { listenOn } from '../platform/listen.js';
 import { exportTraces } from '../platform/telemetry/exporter.js';
-import { countResponses } from '../platform/telemetry/http-metrics.js';
 import { log } from '../platform/telemetry/log.js';
 import { surviveAgentFaults } from './agent-faults.js';
 import { NEST_OPTIONS } from './application.js';
@@ -36,10 +36,12 @@ export async function serve({ config, apply }: { config?: string; apply: boolean
   setFlagsFromString('--heap-growing-percent=100');
 
   const app = await NestFactory.create<NestExpressApplication>(AppModule, { ...NEST_OPTIONS, bodyParser: false });
+  const front = app.get(HttpFront);
+  const server = createServer(front.serverOptions, front.serve);
   try {
     app.disable('x-powered-by');
     app.set('trust proxy', settings.proxyHops);
-    app.use(countResponses);
+
     serveApiDocs(app, settings);
     await app.init();
     const file = config ?? (existsSync(DEFAULT_FILE) ? DEFAULT_FILE : undefined);
@@ -47,31 +49,23 @@ export async function serve({ config, apply }: { config?: string; apply: boolean
       const changes = await app.get(CommandBus).execute(new ApplyFile(file));
       log.info({ file, changes: changes.map(({ action, row }) => ({ action, row })) }, 'applied');
     }
-    await listen(app, settings);
+    await listenOn(server, settings.host, settings.port, 'HOST and PORT');
     await app.get(Lifecycle).startServing();
   } catch (error) {
+    server.close();
     await app.close();
     throw error;
   }
 
   let stopping: Promise<void> | undefined;
   for (const signal of ['SIGTERM', 'SIGINT'])
-    process.on(signal, () => void (stopping ??= shutDown(app, settings, flushTraces)));
+    process.on(signal, () => void (stopping ??= shutDown(app, server, flushTraces)));
   log.info({ url: settings.publicUrl, database: settings.databaseUrl ? 'postgres' : 'embedded' }, 'listening');
 }
 
-async function listen(app: NestExpressApplication, { host, port }: Settings): Promise<void> {
-  const server: Server = app.getHttpServer();
-  server.keepAliveTimeout = KEEP_ALIVE_MS;
-  await listenOn(server, host, port, 'HOST and PORT');
-}
-
 /** Sessions are handed over first; then requests that wait on them get a moment to see another replica finish them. */
-async function shutDown(
-  app: NestExpressApplication,
-  { drainSeconds }: Settings,
-  flushTraces: () => Promise<void>,
-): Promise<void> {
+async function shutDown(app: NestExpressApplication, server: Server, flushTraces: () => Promise<void>): Promise<void> {
+  const { drainSeconds } = app.get(Settings);
   log.info('shutting down');
   setTimeout(
     () => {
@@ -86,7 +80,6 @@ async function shutDown(
   if (lifecycle.hasCompany) await sleep(drainSeconds * 1000);
   lifecycle.startClosing();
 
-  const server: Server = app.getHttpServer();
   const sweeper = setInterval(() => server.closeIdleConnections(), 20);
   await Promise.race([new Promise((resolve) => server.close(resolve)), sleep(LAST_WORDS_MS)]);
   clearInterval(sweeper);

@@ -12,5 +12,6 @@ export const GRPC_STATUS: Record<RefusalCode, GrpcStatus> = {
   too_large: GrpcStatus.RESOURCE_EXHAUSTED,
   unsupported_media_type: GrpcStatus.INVALID_ARGUMENT,
   too_fast: GrpcStatus.RESOURCE_EXHAUSTED,
+  too_slow: GrpcStatus.DEADLINE_EXCEEDED,
   unavailable: GrpcStatus.UNAVAILABLE,
 };

@@ -1,9 +1,6 @@
 import type { Server } from 'node:net';
 import { messageOf, Refusal } from './refusal.js';
 
-/** Longer than a load balancer's idle timeout, so that the balancer is the one to close a connection. */
-export const KEEP_ALIVE_MS = 75_000;
-
 /** `variables` names the settings to look at if it fails. */
 export async function listenOn(server: Server, host: string, port: number, variables: string): Promise<void> {
   await new Promise<void>((resolve, reject) =>

@@ -9,6 +9,7 @@ import { DatabaseModule } from './database/database.module.js';
 import { Egress } from './egress/egress.js';
 import { GrpcChannels } from './egress/grpc-channels.js';
 import { HealthController } from './health/health.controller.js';
+import { HttpFront } from './http/http-front.js';
 import { ProblemFilter } from './http/problem.filter.js';
 import { StreamSlots } from './http/stream-slots.js';
 import { Jobs } from './jobs/jobs.js';
@@ -23,6 +24,7 @@ import { Lifecycle } from './lifecycle.js';
   providers: [
     { provide: APP_FILTER, useClass: ProblemFilter },
     GrpcChannels,
+    HttpFront,
     Jobs,
     StreamSlots,
     { provide: Egress, inject: [Settings], useFactory: (settings: Settings) => new Egress(settings) },
@@ -42,6 +44,6 @@ import { Lifecycle } from './lifecycle.js';
         Keyring.open(database, store, lifecycle),
     },
   ],
-  exports: [Egress, GrpcChannels, Jobs, Keyring, KeyStore, StreamSlots],
+  exports: [Egress, GrpcChannels, HttpFront, Jobs, Keyring, KeyStore, StreamSlots],
 })
 export class PlatformModule {}

@@ -12,6 +12,7 @@ export type RefusalCode =
   | 'too_large'
   | 'unsupported_media_type'
   | 'too_fast'
+  | 'too_slow'
   | 'unavailable';
 
 export interface Violation {

@@ -1,12 +1,11 @@
-import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import { createServer } from 'node:https';
 import { Injectable } from '@nestjs/common';
-import { HttpAdapterHost } from '@nestjs/core';
 import { QueryBus } from '@nestjs/cqrs';
 import { Settings } from '../../platform/config/settings.js';
+import { HttpFront } from '../../platform/http/http-front.js';
 import { sendProblem } from '../../platform/http/problem.filter.js';
 import { Lifecycle } from '../../platform/lifecycle.js';
-import { KEEP_ALIVE_MS } from '../../platform/listen.js';
 import { ClientConnection } from '../../platform/pki/client-connection.js';
 import { MutualTlsListeners } from '../../platform/pki/mutual-tls-listeners.js';
 import { Refusal } from '../../platform/refusal.js';
@@ -21,7 +20,7 @@ const SERVED =
 export class FederationListener {
   constructor(
     private readonly queries: QueryBus,
-    private readonly host: HttpAdapterHost,
+    private readonly front: HttpFront,
     listeners: MutualTlsListeners,
     lifecycle: Lifecycle,
     { federation }: Settings,
@@ -29,10 +28,7 @@ export class FederationListener {
     if (!federation) return;
     lifecycle.onListening(async () => {
       await listeners.open('LEGATION_FEDERATION_PORT', federation.port, (options) =>
-        createServer(
-          { ...options, keepAliveTimeout: KEEP_ALIVE_MS },
-          (request, response) => void this.serve(request, response),
-        ),
+        createServer({ ...front.serverOptions, ...options }, (request, response) => void this.serve(request, response)),
       );
     });
   }
@@ -44,7 +40,7 @@ export class FederationListener {
       // A client that has mended its certificate must connect again to show it.
       return sendProblem(response.setHeader('connection', 'close'), error);
     }
-    if (SERVED.test(request.url ?? '')) this.host.httpAdapter.getInstance<RequestListener>()(request, response);
+    if (SERVED.test(request.url ?? '')) this.front.serve(request, response);
     else sendProblem(response, new Refusal('not_found', 'This listener serves only A2A and the run reads'));
   }
 

@@ -1,5 +1,6 @@
 import { isIPv6 } from 'node:net';
 import { resolve } from 'node:path';
+import { getHeapStatistics } from 'node:v8';
 import { z } from 'zod';
 import { AllowList } from '../egress/allow-list.js';
 import { DOMAIN_RULE, isTrustDomain } from '../pki/spiffe-id.js';
@@ -18,6 +19,9 @@ function whole(fallback: number, { min = 1, max = 2 ** 31 - 1 } = {}) {
 const LIMITS = {
   bodyBytes: ['LEGATION_MAX_BODY_BYTES', whole(16 * MIB, { max: 256 * MIB })],
   jsonDepth: ['LEGATION_MAX_JSON_DEPTH', whole(64, { min: 8, max: 1000 })],
+  jsonValues: ['LEGATION_MAX_JSON_VALUES', whole(1_000_000, { min: 1000 })],
+  // On its way to the journal and back, a message is copied several times.
+  heldBytes: ['LEGATION_MAX_HELD_BYTES', whole(Math.floor(getHeapStatistics().heap_size_limit / 8), { max: 2 ** 40 })],
   messageParts: ['LEGATION_MAX_MESSAGE_PARTS', whole(256)],
   // A context id is indexed, and a Postgres index entry holds about 2,700 bytes.
   idLength: ['LEGATION_MAX_ID_LENGTH', whole(256, { min: 36, max: 512 })],
@@ -31,6 +35,7 @@ const LIMITS = {
   tenantStreams: ['LEGATION_MAX_TENANT_STREAMS', whole(5000)],
   replicaStreams: ['LEGATION_MAX_REPLICA_STREAMS', whole(10_000)],
   slowReaderSeconds: ['LEGATION_SLOW_READER_SECONDS', whole(30, { max: HOUR_SECONDS })],
+  slowSenderSeconds: ['LEGATION_SLOW_SENDER_SECONDS', whole(10, { max: 300 })],
   delegationDepth: ['LEGATION_MAX_DELEGATION_DEPTH', whole(5, { min: 0, max: 64 })],
   taskWebhooks: ['LEGATION_MAX_TASK_WEBHOOKS', whole(10)],
   dedupeSeconds: ['LEGATION_DEDUPE_SECONDS', whole(24 * HOUR_SECONDS)],

@@ -43,7 +43,6 @@ export class EventStream {
     // Half a frame cannot be followed by another.
     if (this.sending) return void this.response.destroy();
     this.response.end(error === undefined ? undefined : frame(error, { event: 'error' }));
-    this.response.setTimeout(this.settings.limits.slowReaderSeconds * 1000);
   }
 
   private async drain(): Promise<void> {

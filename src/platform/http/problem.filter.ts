@@ -11,6 +11,7 @@ export const HTTP_STATUS: Record<RefusalCode, number> = {
   unsupported: 401,
   forbidden: 403,
   not_found: 404,
+  too_slow: 408,
   conflict: 409,
   too_large: 413,
   unsupported_media_type: 415,

@@ -1,49 +1,108 @@
-import type { IncomingMessage } from 'node:http';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import getRawBody from 'raw-body';
-import { citeLimit, type Limits } from '../config/settings.js';
-import { nestsDeeperThan } from '../json.js';
-import { invalidField, Refusal } from '../refusal.js';
+import { Limits, citeLimit } from '../config/settings.js';
+import { HeldMemory } from '../held-memory.js';
+import { measureJson } from '../json.js';
+import { Refusal, invalidField } from '../refusal.js';
 
 const JSON_MEDIA_TYPE = /^application\/([\w.-]+\+)?json\s*(;|$)/i;
+/** A sender must get this much further in each `slowSenderSeconds`. */
+const STRIDE_BYTES = 16 * 1024;
+/** What a parsed value takes, beyond its text. The first few are in the allowance for any body. */
+const VALUE_BYTES = 48;
+const FREE_VALUES = 1000;
 
 /** There is no body-parsing middleware: a route reads its body once it knows who is calling. */
-export async function readText(request: IncomingMessage, maxBytes: number, limitName: string): Promise<string> {
-  if ((request.headers['content-encoding'] ?? 'identity') !== 'identity') {
-    throw new Refusal('unsupported_media_type', 'A request body must not have a Content-Encoding');
+export class RequestBody {
+  private readonly memory: HeldMemory;
+
+  /** The body counts as held until `response` closes. `maxBytes` is for a route that anyone may call. */
+  constructor(
+    private readonly response: ServerResponse,
+    private readonly limits: Limits,
+    private readonly maxBytes?: number,
+  ) {
+    // A pipelined response is not told when its connection closes.
+    this.memory = new HeldMemory([response, response.req.socket]);
   }
-  try {
-    return await getRawBody(request, { limit: maxBytes, length: request.headers['content-length'], encoding: 'utf8' });
-  } catch (error) {
-    if ((error as getRawBody.RawBodyError).status !== 413) throw new Refusal('invalid', 'The request body was cut off');
-    // The rest is discarded. Closing instead would reset a client that is still sending, before it reads the reason.
-    request.resume();
-    throw new Refusal('too_large', `The request body has more bytes than the limit of ${limitName}`);
+
+  async text(): Promise<string> {
+    const { response, limits, maxBytes } = this;
+    const request = response.req;
+    if ((request.headers['content-encoding'] ?? 'identity') !== 'identity') {
+      throw new Refusal('unsupported_media_type', 'A request body must not have a Content-Encoding');
+    }
+    const length = request.headers['content-length'];
+    const reading = getRawBody(request, { limit: maxBytes ?? limits.bodyBytes, length, encoding: 'utf8' });
+    const stopWatching = this.watch(request);
+    try {
+      return await reading;
+    } catch (error) {
+      // The rest is discarded. Closing instead would reset a client that is still sending, before it reads the reason.
+      request.resume();
+      if (error instanceof Refusal) throw error;
+      if ((error as getRawBody.RawBodyError).status !== 413)
+        throw new Refusal('invalid', 'The request body was cut off');
+      const limit = maxBytes ?? citeLimit(limits, 'bodyBytes');
+      throw new Refusal('too_large', `The request body has more bytes than the limit of ${limit}`);
+    } finally {
+      stopWatching();
+    }
+  }
+
+  /** Resolves to undefined for an empty body. */
+  async json(): Promise<unknown> {
+    const text = await this.text();
+    if (text === '') return undefined;
+    if (!JSON_MEDIA_TYPE.test(this.response.req.headers['content-type'] ?? 'application/json')) {
+      throw new Refusal('unsupported_media_type', 'Content-Type must be application/json');
+    }
+    checkShape(text, this.limits, this.memory);
+    try {
+      return JSON.parse(text);
+    } catch (error) {
+      // The parser's own message quotes the body, which may hold a secret.
+      const position = /at position \d+/.exec(String(error))?.[0];
+      throw new Refusal('malformed_json', `The request body is not valid JSON${position ? ` (${position})` : ''}`);
+    }
+  }
+
+  /** Ends the read, as an error of the stream, when the sender is too slow or there is no room for more. */
+  private watch(request: IncomingMessage): () => void {
+    const { response, limits, memory } = this;
+    const timer = setTimeout(() => {
+      response.setHeader('connection', 'close');
+      const limit = citeLimit(limits, 'slowSenderSeconds');
+      request.emit(
+        'error',
+        new Refusal('too_slow', `The request body stalled for more seconds than the limit of ${limit}`),
+      );
+    }, limits.slowSenderSeconds * 1000);
+    let stride = 0;
+    const onData = ({ length }: Buffer) => {
+      if ((stride += length) >= STRIDE_BYTES) {
+        stride = 0;
+        timer.refresh();
+      }
+      try {
+        memory.claim(length, limits);
+      } catch (error) {
+        if (request.listenerCount('error') > 0) request.emit('error', error);
+      }
+    };
+    request.on('data', onData);
+    return () => {
+      clearTimeout(timer);
+      request.off('data', onData);
+    };
   }
 }
 
-export function checkDepth(json: string, limits: Limits): void {
-  if (nestsDeeperThan(json, limits.jsonDepth)) {
+export function checkShape(json: string, limits: Limits, memory: HeldMemory): void {
+  const { depth, values } = measureJson(json);
+  if (depth > limits.jsonDepth)
     throw invalidField('', `The JSON's depth is over the limit of ${citeLimit(limits, 'jsonDepth')}`);
-  }
-}
-
-/** Resolves to undefined for an empty body. `maxBytes` is for a route that anyone may call. */
-export async function readJson(request: IncomingMessage, limits: Limits, maxBytes?: number): Promise<unknown> {
-  const text = await readText(
-    request,
-    maxBytes ?? limits.bodyBytes,
-    String(maxBytes ?? citeLimit(limits, 'bodyBytes')),
-  );
-  if (text === '') return undefined;
-  if (!JSON_MEDIA_TYPE.test(request.headers['content-type'] ?? 'application/json')) {
-    throw new Refusal('unsupported_media_type', 'Content-Type must be application/json');
-  }
-  checkDepth(text, limits);
-  try {
-    return JSON.parse(text);
-  } catch (error) {
-    // The parser's own message quotes the body, which may hold a secret.
-    const position = /at position \d+/.exec(String(error))?.[0];
-    throw new Refusal('malformed_json', `The request body is not valid JSON${position ? ` (${position})` : ''}`);
-  }
+  if (values > limits.jsonValues)
+    throw new Refusal('too_large', `The JSON has more values than the limit of ${citeLimit(limits, 'jsonValues')}`);
+  if (values > FREE_VALUES) memory.claim(values * VALUE_BYTES, limits);
 }

@@ -1,4 +1,4 @@
-import type { RequestHandler } from 'express';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import { counter } from './metrics.js';
 
 const responses = counter('http_responses_total', 'HTTP responses other than A2A calls, by route and class of status', [
@@ -7,10 +7,8 @@ const responses = counter('http_responses_total', 'HTTP responses other than A2A
 ]);
 
 /** The label is the route's pattern, so a request cannot make a new one. */
-export const countResponses: RequestHandler = (request, response, next) => {
-  response.once('finish', () => {
-    const route = (request.route as { path?: string } | undefined)?.path ?? 'unknown';
-    responses.inc({ route, status: `${Math.floor(response.statusCode / 100)}xx` });
-  });
-  next();
-};
+export function countResponse(request: IncomingMessage & { route?: { path: string } }, response: ServerResponse): void {
+  response.once('finish', () =>
+    responses.inc({ route: request.route?.path ?? 'unknown', status: `${Math.floor(response.statusCode / 100)}xx` }),
+  );
+}

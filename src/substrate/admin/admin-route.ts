@@ -9,9 +9,9 @@ import {
 } from '@nestjs/common';
 import { CommandBus, QueryBus } from '@nestjs/cqrs';
 import { ApiBearerAuth, ApiParam, ApiResponse, ApiTags } from '@nestjs/swagger';
-import type { Request } from 'express';
+import type { Request, Response } from 'express';
 import { Settings } from '../../platform/config/settings.js';
-import { readJson } from '../../platform/http/read-body.js';
+import { RequestBody } from '../../platform/http/read-body.js';
 import { isRecord } from '../../platform/json.js';
 import { Refusal } from '../../platform/refusal.js';
 import { Trace } from '../../platform/telemetry/trace.js';
@@ -35,7 +35,7 @@ export class AdminRequest {
     readonly principal: Principal,
     /** Null if the path names none, or one that does not exist. */
     readonly foundTenant: TenantRef | null,
-    private readonly request: Request,
+    private readonly response: Response,
     private readonly settings: Settings,
   ) {
     this.actor = actorOf(principal);
@@ -47,7 +47,7 @@ export class AdminRequest {
   }
 
   get trace(): Trace {
-    return Trace.continuing(this.request.headers);
+    return Trace.continuing(this.response.req.headers);
   }
 
   requireOperator(): void {
@@ -55,7 +55,7 @@ export class AdminRequest {
   }
 
   async json(): Promise<Record<string, unknown>> {
-    const body = (await readJson(this.request, this.settings.limits)) ?? {};
+    const body = (await new RequestBody(this.response, this.settings.limits).json()) ?? {};
     if (!isRecord(body)) throw new Refusal('invalid', 'The request body must be a JSON object');
     return body;
   }
@@ -65,7 +65,7 @@ export class AdminRequest {
   }
 
   query<Query extends object>(type: Type<Query>): Query {
-    return parseBody(type, this.request.query, { fromText: true });
+    return parseBody(type, this.response.req.query, { fromText: true });
   }
 }
 
@@ -83,7 +83,7 @@ class AdminGuard implements CanActivate {
     const request = context.switchToHttp().getRequest<Request<{ tenant?: string }>>();
     const principal = await this.queries.execute(new Authenticate(request));
     const tenant = await this.tenantFor(principal, request.params.tenant);
-    authorised.set(request, new AdminRequest(principal, tenant, request, this.settings));
+    authorised.set(request, new AdminRequest(principal, tenant, context.switchToHttp().getResponse(), this.settings));
     return true;
   }
 

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { existsSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { build, type BuildFailure } from 'esbuild';
@@ -23,11 +23,13 @@ export async function openModule(path: string, instance: string): Promise<{ bund
 }
 
 async function bundled(path: string): Promise<string> {
+  // A Kubernetes volume links each file into a directory whose name changes with every mount.
+  const realPath = realpathSync(path);
   try {
     const { outputFiles } = await build({
-      entryPoints: [path],
+      entryPoints: [realPath],
       // Paths in the output are relative to this, so the digest does not depend on where the server was started.
-      absWorkingDir: dirname(path),
+      absWorkingDir: dirname(realPath),
       bundle: true,
       write: false,
       format: 'esm',

@@ -2,9 +2,9 @@ import { unescape } from 'node:querystring';
 import { Controller, Get, Header, Post, Req, Res } from '@nestjs/common';
 import { ApiBody, ApiConsumes, ApiOkResponse, ApiOperation, ApiTags } from '@nestjs/swagger';
 import type { Request, Response } from 'express';
-import { Settings, variableOf } from '../../platform/config/settings.js';
+import { Limits, Settings, variableOf } from '../../platform/config/settings.js';
 import { sendJson } from '../../platform/http/problem.filter.js';
-import { readText } from '../../platform/http/read-body.js';
+import { RequestBody } from '../../platform/http/read-body.js';
 import { Keyring } from '../../platform/keys/keyring.js';
 import { RateLimiter } from '../../platform/rate-limiter.js';
 import { AccessTokens, TOKEN_SECONDS } from './access-tokens.js';
@@ -52,7 +52,7 @@ export class OAuthController {
   async token(@Req() request: Request, @Res() response: Response): Promise<void> {
     response.setHeader('cache-control', 'no-store').setHeader('pragma', 'no-cache');
     try {
-      sendJson(response, 200, await this.grant(request));
+      sendJson(response, 200, await this.grant(request, await readForm(response, this.settings.limits)));
     } catch (error) {
       if (!(error instanceof OAuthError)) throw error;
       if (error.code === 'invalid_client') response.setHeader('www-authenticate', 'Basic realm="legation"');
@@ -86,10 +86,10 @@ export class OAuthController {
     return this.keyring.jwks();
   }
 
-  private async grant(request: Request) {
+  private async grant(request: Request, form: URLSearchParams) {
     const perMinute = this.settings.limits.tokenRequestsPerMinute;
     const limitName = variableOf('tokenRequestsPerMinute');
-    const form = await readForm(request);
+
     const { id, secrets } = credentialsOf(request.headers.authorization, form);
     const [, tenantName = '', clientName = ''] = /^([^.]*)\.(.*)$/.exec(id) ?? [];
     const tenant = await this.directory.tenant(tenantName);
@@ -110,9 +110,9 @@ export class OAuthController {
   }
 }
 
-async function readForm(request: Request): Promise<URLSearchParams> {
-  const form = new URLSearchParams(await readText(request, MAX_FORM_BYTES, String(MAX_FORM_BYTES)));
-  if (!request.is('application/x-www-form-urlencoded')) {
+async function readForm(response: Response, limits: Limits): Promise<URLSearchParams> {
+  const form = new URLSearchParams(await new RequestBody(response, limits, MAX_FORM_BYTES).text());
+  if (!response.req.is('application/x-www-form-urlencoded')) {
     throw new OAuthError('invalid_request', 'The body must be application/x-www-form-urlencoded');
   }
   if (new Set(form.keys()).size < form.size) throw new OAuthError('invalid_request', 'A parameter is repeated');

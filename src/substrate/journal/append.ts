@@ -35,11 +35,19 @@ export interface Append {
   usage: UsageEntry[];
 }
 
+/**
+ * Each column is sent as lines, which need no escaping because no value holds a line break. The subquery hides the
+ * number of rows from the planner, which would otherwise plan the statement anew for every group.
+ */
+const columns = ['uuid', 'uuid', 'int', 'float8', 'text', 'int', 'text', 'text', 'text', 'uuid'].map(
+  (type, index) => `(SELECT string_to_array($${index + 1}, E'\\n', '-')::${type}[])`,
+);
+
 const INSERT_LINKS = `
   INSERT INTO journal (stream_id, tenant_id, seq, at, type, version, payload, key_id, hash, caller_id, era)
   SELECT stream_id, tenant_id, seq, to_timestamp(at / 1000), type, version, payload, key_id, decode(hash, 'base64'),
     caller_id, (SELECT current_journal_era())
-  FROM unnest($1::uuid[], $2::uuid[], $3::int[], $4::float8[], $5::text[], $6::int[], $7::text[], $8::text[], $9::text[], $10::uuid[])
+  FROM unnest(${columns.join(', ')})
     AS link (stream_id, tenant_id, seq, at, type, version, payload, key_id, hash, caller_id)`;
 
 const APPEND_TO_STREAM = sql(INSERT_LINKS);
@@ -65,7 +73,7 @@ const APPEND_TO_SESSIONS = sql<{ written: string[] }>(`
     UPDATE sessions SET state = head.state, state_at = head.state_at, due_at = head.due_at, seq = head.seq,
       epoch = head.epoch, bytes = head.bytes, crashes = head.crashes, owner = head.owner, worker_digest = head.worker_digest
     FROM head
-    WHERE sessions.id = ANY ($11::uuid[]) AND sessions.id = head.id
+    WHERE sessions.id = ANY ((SELECT $11::uuid[])::uuid[]) AND sessions.id = head.id
       AND sessions.seq = head.expected_seq AND sessions.epoch = head.expected_epoch
     RETURNING sessions.id
   ), written AS (
@@ -76,7 +84,7 @@ const APPEND_TO_SESSIONS = sql<{ written: string[] }>(`
   SELECT ARRAY(SELECT id::text FROM written) AS written,
     (SELECT pg_notify('${JOURNAL_CHANNEL}', $12 || ' ' || string_agg(id::text, ' ')) FROM advanced HAVING count(*) > 0)`);
 
-function columnsOf(appends: { stream: Stream; links: Link[]; row?: SessionRow }[]): unknown[][] {
+function columnsOf(appends: { stream: Stream; links: Link[]; row?: SessionRow }[]): string[] {
   const rows = appends.flatMap(({ stream, links, row }) => links.map((link) => ({ stream, link, row })));
   return [
     rows.map(({ stream }) => stream.id),
@@ -88,8 +96,8 @@ function columnsOf(appends: { stream: Stream; links: Link[]; row?: SessionRow }[
     rows.map(({ link }) => link.payload),
     rows.map(({ link }) => link.keyId),
     rows.map(({ link }) => link.hash.toString('base64')),
-    rows.map(({ row }) => row?.caller_id),
-  ];
+    rows.map(({ row }) => row?.caller_id ?? '-'),
+  ].map((column) => column.join('\n'));
 }
 
 /** One statement for any number of sessions, each named once. Returns the ids of those that were written. */

@@ -45,8 +45,17 @@ function hashOf(key: Key, stream: Stream, previous: Buffer | undefined, link: Om
 
 export function linkAfter(key: Key, stream: Stream, previous: Buffer | undefined, event: Recorded): Link {
   const { seq, at, type } = event;
-  const content = { seq, at, type, version: EVENT_VERSION, payload: JSON.stringify(event.data) };
-  return { ...content, keyId: key.id, hash: hashOf(key, stream, previous, content) };
+  const link: Link = {
+    seq,
+    at,
+    type,
+    version: EVENT_VERSION,
+    payload: JSON.stringify(event.data),
+    keyId: key.id,
+    hash: NO_HASH,
+  };
+  link.hash = hashOf(key, stream, previous, link);
+  return link;
 }
 
 export function eventOf<Event extends JournalEvent>({ seq, at, type, version, payload }: Link): Recorded<Event> {

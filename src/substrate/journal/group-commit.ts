@@ -8,7 +8,7 @@ interface Request {
   reject: (error: unknown) => void;
 }
 
-type Member = Request & { append: Append };
+type Member = Omit<Request, 'take'> & { append: Append };
 
 /** A notice holds 8,000 bytes, and names every session of its group. */
 const MAX_SESSIONS = 200;
@@ -64,7 +64,12 @@ export class GroupCommit {
         continue;
       }
       const append = request.take();
-      group.set(request.streamId, { ...request, append });
+      group.set(request.streamId, {
+        streamId: request.streamId,
+        resolve: request.resolve,
+        reject: request.reject,
+        append,
+      });
       for (const link of append.links) chars += link.payload.length;
     }
     this.waiting = left;

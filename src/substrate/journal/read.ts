@@ -4,7 +4,7 @@ import type { Link, Stream } from './chain.js';
 const LINK = `journal.seq, (extract(epoch FROM at) * 1000)::float8 AS at, type, version, payload, key_id AS "keyId", hash`;
 
 const READ = sql<Link>(`
-  SELECT ${LINK} FROM journal WHERE tenant_id = $1 AND stream_id = $2 AND seq > $3 ORDER BY seq LIMIT $4`);
+  SELECT ${LINK} FROM journal WHERE tenant_id = $1 AND stream_id = $2 AND seq > $3 ORDER BY seq LIMIT (SELECT $4::int)`);
 
 const READ_LAST = sql<Link>(`
   SELECT ${LINK} FROM journal WHERE tenant_id = $1 AND stream_id = $2 ORDER BY seq DESC LIMIT 1`);

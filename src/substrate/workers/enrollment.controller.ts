@@ -1,11 +1,11 @@
-import { Controller, HttpCode, Post, Req } from '@nestjs/common';
+import { Controller, HttpCode, Post, Req, Res } from '@nestjs/common';
 import { CommandBus } from '@nestjs/cqrs';
 import { ApiBody, ApiOkResponse, ApiOperation, ApiTags } from '@nestjs/swagger';
-import type { Request } from 'express';
+import type { Request, Response } from 'express';
 import { v7 as timeOrderedUuid } from 'uuid';
 import { Settings, variableOf } from '../../platform/config/settings.js';
 import { Database, sql, type Queryable } from '../../platform/database/database.js';
-import { readJson } from '../../platform/http/read-body.js';
+import { RequestBody } from '../../platform/http/read-body.js';
 import { hashOfToken } from '../../platform/keys/hash-token.js';
 import { SpiffeId } from '../../platform/pki/spiffe-id.js';
 import { RateLimiter } from '../../platform/rate-limiter.js';
@@ -55,11 +55,11 @@ export class EnrollmentController {
   @ApiOperation({ summary: "Trade an enrollment token and a CSR for a worker's identity" })
   @ApiBody({ type: EnrollmentDto })
   @ApiOkResponse({ type: EnrolledDto })
-  async enroll(@Req() request: Request): Promise<EnrolledDto> {
+  async enroll(@Req() request: Request, @Res({ passthrough: true }) response: Response): Promise<EnrolledDto> {
     const { limits } = this.settings;
     const { address, domain } = wireOf(this.settings);
     await this.rates.admit(String(request.ip), limits.tokenRequestsPerMinute, variableOf('tokenRequestsPerMinute'));
-    const { token, csr } = parseBody(EnrollmentDto, await readJson(request, limits, MAX_BODY_BYTES));
+    const { token, csr } = parseBody(EnrollmentDto, await new RequestBody(response, limits, MAX_BODY_BYTES).json());
     const [hash, name] = [hashOfToken(token), timeOrderedUuid()];
     await checkToken(this.database, hash);
     const issued = await this.commands.execute(

@@ -1,7 +1,7 @@
 import type { CommandBus, QueryBus } from '@nestjs/cqrs';
 import { createParser } from 'eventsource-parser';
 import { citeLimit, type Limits } from '../../../platform/config/settings.js';
-import { isRecord, nestsDeeperThan } from '../../../platform/json.js';
+import { isRecord, measureJson } from '../../../platform/json.js';
 import type { MutualTls } from '../../../platform/pki/trust.js';
 import {
   FetchWithCredential,
@@ -89,7 +89,13 @@ export class PeerLink {
   readonly shown = (text: string): string => clipText(this.redactor.text(text), MAX_SHOWN_BYTES);
 
   parse(text: string): unknown {
-    if (nestsDeeperThan(text, this.limits.jsonDepth + ENVELOPE_DEPTH)) {
+    const { depth, values } = measureJson(text);
+    if (values > this.limits.jsonValues)
+      throw new PeerFailure(
+        'too_large',
+        `The reply has more values than the limit of ${citeLimit(this.limits, 'jsonValues')}`,
+      );
+    if (depth > this.limits.jsonDepth + ENVELOPE_DEPTH) {
       throw invalidResponse(`its depth is over the limit of ${citeLimit(this.limits, 'jsonDepth')}`);
     }
     try {

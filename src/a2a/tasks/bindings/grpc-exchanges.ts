@@ -16,8 +16,9 @@ import {
 import { Injectable } from '@nestjs/common';
 import { QueryBus } from '@nestjs/cqrs';
 import { Settings } from '../../../platform/config/settings.js';
+import { HeldMemory } from '../../../platform/held-memory.js';
 import { CallerLeft } from '../../../platform/http/attendance.js';
-import { checkDepth } from '../../../platform/http/read-body.js';
+import { checkShape } from '../../../platform/http/read-body.js';
 import { isRecord } from '../../../platform/json.js';
 import { Refusal } from '../../../platform/refusal.js';
 import type { TenantPrincipal } from '../../../substrate/identity/model/principal.js';
@@ -96,6 +97,7 @@ export class GrpcExchanges {
     const response = Object.assign(new EventEmitter(), { closed: call.cancelled });
     // It is emitted however the call ends, once nothing of it is left in memory.
     call.once('cancelled', () => Object.assign(response, { closed: true }).emit('close'));
+    const memory = new HeldMemory([response]);
     const observation = new Observation('grpc');
     let admission: Admission | undefined;
     try {
@@ -105,7 +107,10 @@ export class GrpcExchanges {
       const wantsReceipts = activatesOurs((name) => call.metadata.get(name));
       if (wantsReceipts)
         call.sendMetadata(Metadata.fromHttp2Headers({ [EXTENSIONS_HEADER[dialect.version]]: LEGATION_EXTENSION }));
-      const checked: Dialect = { ...dialect, readParams: (...args) => this.asJson(dialect.readParams(...args)) };
+      const checked: Dialect = {
+        ...dialect,
+        readParams: (...args) => this.asJson(dialect.readParams(...args), memory),
+      };
       const trace = observation.begin(method, admission, call.metadata.getMap() as IncomingHttpHeaders);
       const answer = await this.handler.handle(
         { method, dialect: checked, params: call.request },
@@ -141,9 +146,10 @@ export class GrpcExchanges {
   }
 
   /** Holds a request to the limits of a JSON one, and turns what JSON lacks, such as NaN, into null. */
-  private asJson(params: unknown): unknown {
+  private asJson(params: unknown, memory: HeldMemory): unknown {
     const text = JSON.stringify(params);
-    checkDepth(text, this.settings.limits);
+    memory.claim(Math.min(text.length, this.settings.limits.bodyBytes), this.settings.limits);
+    checkShape(text, this.settings.limits, memory);
     return JSON.parse(text);
   }
 

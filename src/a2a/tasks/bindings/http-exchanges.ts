@@ -1,7 +1,8 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { parse, type ParsedUrlQuery } from 'node:querystring';
 import { A2A_VERSION_HEADER } from '@a2a-js/sdk';
 import { Injectable } from '@nestjs/common';
 import { QueryBus } from '@nestjs/cqrs';
-import type { Request, Response } from 'express';
 import { Settings } from '../../../platform/config/settings.js';
 import { CallerLeft } from '../../../platform/http/attendance.js';
 import { EventStream } from '../../../platform/http/event-stream.js';
@@ -15,7 +16,8 @@ import { RequestHandler, type A2aRequest } from '../request-handler.js';
 import { type Fault } from './faults.js';
 import { Observation } from './observation.js';
 
-export type AgentRequest = Request<AgentAddress>;
+/** It may not have passed through Express. */
+export type AgentRequest = IncomingMessage & { params: AgentAddress };
 
 /** What differs between the two HTTP bindings, for one request. */
 export interface HttpBinding {
@@ -28,8 +30,12 @@ export interface HttpBinding {
   mediaType?: string;
 }
 
-export function requestedVersion(request: AgentRequest): Version {
-  return versionOf(request.get(A2A_VERSION_HEADER) ?? request.query[A2A_VERSION_HEADER]);
+export function queryOf({ url = '' }: IncomingMessage): ParsedUrlQuery {
+  return parse(/\?([^#]*)/.exec(url)?.[1] ?? '');
+}
+
+export function requestedVersion(request: IncomingMessage): Version {
+  return versionOf(request.headers['a2a-version'] ?? queryOf(request)[A2A_VERSION_HEADER]);
 }
 
 @Injectable()
@@ -40,7 +46,7 @@ export class HttpExchanges {
     private readonly settings: Settings,
   ) {}
 
-  async serve(request: AgentRequest, response: Response, binding: HttpBinding): Promise<void> {
+  async serve(request: AgentRequest, response: ServerResponse, binding: HttpBinding): Promise<void> {
     const observation = new Observation(binding.name);
     let admission: Admission | undefined;
     let stream: EventStream | undefined;
@@ -51,7 +57,11 @@ export class HttpExchanges {
       const wantsReceipts = activatesOurs((name) => request.headers[name]);
       if (wantsReceipts) response.setHeader(EXTENSIONS_HEADER[read.dialect.version], LEGATION_EXTENSION);
       const trace = observation.begin(read.method, admission, request.headers);
-      const answer = await this.handler.handle(read, { ...admission, wantsReceipts, trace }, response);
+      const answer = await this.handler.handle(
+        read,
+        { principal, agent: admission.agent, wantsReceipts, trace },
+        response,
+      );
       observation.answered();
       if ('result' in answer) return sendJson(response, 200, binding.wrap(answer.result), binding.mediaType);
       stream = new EventStream(response, answer.signal, this.settings);
@@ -63,7 +73,7 @@ export class HttpExchanges {
       const { status, body, asEvent } = binding.refuse(fault);
       if (asEvent) stream ??= new EventStream(response, AbortSignal.abort(), this.settings);
       if (stream) return stream.end(body);
-      response.set(fault.headers ?? {});
+      response.setHeaders(new Headers(fault.headers));
       sendJson(response, status, body, binding.mediaType);
     } finally {
       observation.end();

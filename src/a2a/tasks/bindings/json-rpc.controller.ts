@@ -1,10 +1,11 @@
+import type { ServerResponse } from 'node:http';
 import { A2A_VERSION_HEADER } from '@a2a-js/sdk';
 import { A2A_ERROR_CODE } from '@a2a-js/sdk/errors';
 import { Controller, HttpCode, Post, Req, Res } from '@nestjs/common';
 import { ApiBearerAuth, ApiBody, ApiHeader, ApiOperation, ApiParam, ApiTags } from '@nestjs/swagger';
-import type { Response } from 'express';
 import { Settings } from '../../../platform/config/settings.js';
-import { readJson } from '../../../platform/http/read-body.js';
+import { HttpFront } from '../../../platform/http/http-front.js';
+import { RequestBody } from '../../../platform/http/read-body.js';
 import { isRecord } from '../../../platform/json.js';
 import { CURRENT, type Dialect } from '../../wire/dialect.js';
 import { schemaDialect } from '../../wire/legacy/schema-form.js';
@@ -13,6 +14,7 @@ import type { Method } from '../../wire/requests.js';
 import type { Version } from '../../wire/version.js';
 import { malformedEnvelope, noSuchMethod, SERVER_ERROR } from './faults.js';
 import { type AgentRequest, HttpExchanges, requestedVersion } from './http-exchanges.js';
+import { shortcutTo } from './shortcut.js';
 
 type RequestId = string | number | null;
 
@@ -29,7 +31,9 @@ export class JsonRpcController {
   constructor(
     private readonly exchanges: HttpExchanges,
     private readonly settings: Settings,
+    front: HttpFront,
   ) {
+    front.addShortcut(shortcutTo(/^POST$/, '', this.post.bind(this)));
     this.dialects = { '1.0': CURRENT, '0.3': schemaDialect(settings.limits.messageParts) };
   }
 
@@ -47,18 +51,18 @@ export class JsonRpcController {
       example: { jsonrpc: '2.0', id: 1, method: 'ListTasks' },
     },
   })
-  post(@Req() request: AgentRequest, @Res() response: Response): Promise<void> {
+  post(@Req() request: AgentRequest, @Res() response: ServerResponse): Promise<void> {
     let id: RequestId = null;
     let readsOnlyEvents = false;
     return this.exchanges.serve(request, response, {
       name: 'jsonrpc',
       read: async () => {
-        const body = await readJson(request, this.settings.limits);
+        const body = await new RequestBody(response, this.settings.limits).json();
         id = idOf(body);
         const { name, params } = openEnvelope(body);
         const version = requestedVersion(request);
         // The stock 0.3 client does not look at a reply to a streaming method unless it is a stream.
-        readsOnlyEvents = version === '0.3' && request.get('accept') === 'text/event-stream';
+        readsOnlyEvents = version === '0.3' && request.headers.accept === 'text/event-stream';
         return { method: methodNamed(name, version), dialect: this.dialects[version], params };
       },
       wrap: (result) => ({ jsonrpc: '2.0', id, result }),

@@ -1,12 +1,13 @@
+import type { ServerResponse } from 'node:http';
 import { unescape } from 'node:querystring';
 import { A2A_CONTENT_TYPE, A2A_VERSION_HEADER } from '@a2a-js/sdk';
 import { VersionNotSupportedError } from '@a2a-js/sdk/errors';
 import { status as GrpcStatus } from '@grpc/grpc-js';
 import { All, Controller, Req, Res } from '@nestjs/common';
 import { ApiExcludeController } from '@nestjs/swagger';
-import type { Response } from 'express';
 import { Settings } from '../../../platform/config/settings.js';
-import { readJson } from '../../../platform/http/read-body.js';
+import { HttpFront } from '../../../platform/http/http-front.js';
+import { RequestBody } from '../../../platform/http/read-body.js';
 import { isRecord } from '../../../platform/json.js';
 import { invalidField, Refusal } from '../../../platform/refusal.js';
 import { CURRENT, type Dialect } from '../../wire/dialect.js';
@@ -14,7 +15,8 @@ import { ProtoForm } from '../../wire/legacy/proto-form.js';
 import { METHOD_NAMES, METHODS, restRouteOf } from '../../wire/methods.js';
 import type { A2aRequest } from '../request-handler.js';
 import { noSuchMethod } from './faults.js';
-import { type AgentRequest, HttpExchanges, requestedVersion } from './http-exchanges.js';
+import { type AgentRequest, HttpExchanges, queryOf, requestedVersion } from './http-exchanges.js';
+import { shortcutTo } from './shortcut.js';
 
 const ROUTES = [false, true].flatMap((isLegacy) =>
   METHOD_NAMES.filter((method) => !isLegacy || METHODS[method].legacy).map((method) => {
@@ -34,19 +36,21 @@ export class RestController {
   constructor(
     private readonly exchanges: HttpExchanges,
     private readonly settings: Settings,
+    front: HttpFront,
   ) {
+    front.addShortcut(shortcutTo(/./, '/rest/[\\w/:-]+', this.serve.bind(this)));
     this.legacy = ProtoForm.JSON.dialect(settings.limits.messageParts);
   }
 
   @All('a2a/:tenant/:agent/rest/*route')
-  serve(@Req() request: AgentRequest, @Res() response: Response): Promise<void> {
-    const path = request.path.replace(/^(\/[^/]*){4}/, '');
+  serve(@Req() request: AgentRequest, @Res() response: ServerResponse): Promise<void> {
+    const path = /\/rest(\/[^?#]*)/i.exec(request.url?.replace(/^.*?\/a2a(\/[^/]*){2}/i, '') ?? '')?.[1] ?? '';
     const isLegacy = path.startsWith('/v1/');
     let refusedBody = false;
     return this.exchanges.serve(request, response, {
       name: 'rest',
       read: () =>
-        this.read(request, path, isLegacy).catch((error: unknown) => {
+        this.read(response, path, isLegacy).catch((error: unknown) => {
           refusedBody = error instanceof Refusal && error.code === 'unsupported_media_type';
           throw error;
         }),
@@ -65,8 +69,9 @@ export class RestController {
     });
   }
 
-  private async read(request: AgentRequest, path: string, isLegacy: boolean): Promise<A2aRequest> {
-    const route = ROUTES.find(({ verbs, pattern }) => verbs.includes(request.method) && pattern.test(path));
+  private async read(response: ServerResponse, path: string, isLegacy: boolean): Promise<A2aRequest> {
+    const request = response.req;
+    const route = ROUTES.find(({ verbs, pattern }) => verbs.includes(request.method ?? '') && pattern.test(path));
     if (!route) throw noSuchMethod(`A2A has no route ${request.method} ${path.slice(0, 100)}`);
     if (requestedVersion(request) === '0.3' && !isLegacy) {
       throw new VersionNotSupportedError(
@@ -74,7 +79,9 @@ export class RestController {
       );
     }
     const given =
-      request.method === 'POST' ? ((await readJson(request, this.settings.limits)) ?? {}) : queryOf(request);
+      request.method === 'POST'
+        ? ((await new RequestBody(response, this.settings.limits).json()) ?? {})
+        : paramsIn(queryOf(request));
     if (!isRecord(given)) throw invalidField('params', 'must be an object');
     const ids = Object.entries(route.pattern.exec(path)?.groups ?? {}).map(
       ([name, id]) => [name, unescape(id)] as const,
@@ -88,13 +95,13 @@ export class RestController {
 }
 
 /** Numbers may stay text, as they may in JSON; the one boolean may not. */
-function queryOf({ query }: AgentRequest): Record<string, unknown> {
+function paramsIn(query: Record<string, unknown>): Record<string, unknown> {
   const flag = query.includeArtifacts ?? query.include_artifacts;
   return { ...query, includeArtifacts: flag === 'true' || flag === 'false' ? flag === 'true' : flag };
 }
 
 /** A2A's own media type if the client uses or asks for it, and otherwise plain JSON. */
 function mediaTypeFor(request: AgentRequest): string {
-  const named = [request.get('accept'), request.get('content-type')].find((header) => header?.includes('json'));
+  const named = [request.headers.accept, request.headers['content-type']].find((header) => header?.includes('json'));
   return named?.includes(A2A_CONTENT_TYPE) ? A2A_CONTENT_TYPE : 'application/json';
 }

@@ -65,6 +65,9 @@ export class StartSessionHandler {
   async execute({ request }: StartSession): Promise<Session> {
     const { tenant, agent, caller, goal, contextId } = request;
     checkIntake(goal, agent.spec.inputModes, this.settings.limits);
+    const dedupeKey = agent.spec.deduplicate
+      ? dedupeKeyOf({ tenantId: tenant.id, callerId: caller.id, agent: agent.name, contextId, message: goal })
+      : undefined;
     const accepted: Accepted = {
       tenant: tenant.name,
       agent: agent.name,
@@ -77,10 +80,8 @@ export class StartSessionHandler {
       lineage: request.lineage?.slice(0, this.settings.limits.delegationDepth + 1),
       trace: request.trace,
       onWorker: agent.spec.kind === 'worker' || undefined,
+      dedupeKey,
     };
-    const dedupeKey = agent.spec.deduplicate
-      ? dedupeKeyOf({ tenantId: tenant.id, callerId: caller.id, agent: agent.name, contextId, message: goal })
-      : undefined;
 
     const refusal = this.refusalOf(agent, accepted, await this.queries.execute(new ReadCapRoom(tenant, caller)));
     const repeated = refusal && (await this.findRepeated(tenant.id, dedupeKey));
@@ -89,7 +90,7 @@ export class StartSessionHandler {
     const isEager = request.awaitsEnd || agent.spec.kind === 'relay';
     for (;;) {
       // A refused message keeps no key: it may be sent again.
-      const draft = this.open(tenant.id, refusal ? accepted : { ...accepted, dedupeKey });
+      const draft = this.open(tenant.id, refusal ? { ...accepted, dedupeKey: undefined } : accepted);
       const committed = await this.commit(draft, refusal, isEager);
       const session = committed ? fold(draft.session, committed) : await this.findRepeated(tenant.id, dedupeKey);
       if (session) return session;

@@ -92,6 +92,9 @@ export interface Session extends Stream, Accepted {
   endSeq?: number;
 }
 
+/** With no member left out, though an optional one may be undefined. */
+type Whole<T> = T & Record<keyof T, unknown>;
+
 export function claimKey(tool: string, handle: string): string {
   return `${tool} ${handle}`;
 }
@@ -117,8 +120,21 @@ export function isAtRest(session: Session): boolean {
 
 export function fold(stream: Stream, [first, ...rest]: readonly RecordedEvent[]): Session {
   if (first?.type !== 'session.accepted') throw new Error('A session must begin with session.accepted');
-  const session: Session = {
-    ...first.data,
+  const { data } = first;
+  // Every member is named, so that all sessions have one shape. A spread here costs a tenth of a whole send.
+  const session: Whole<Session> = {
+    tenant: data.tenant,
+    agent: data.agent,
+    agentVersion: data.agentVersion,
+    caller: data.caller,
+    contextId: data.contextId,
+    goal: data.goal,
+    agentBudget: data.agentBudget,
+    callerBudget: data.callerBudget,
+    lineage: data.lineage,
+    trace: data.trace,
+    onWorker: data.onWorker,
+    dedupeKey: data.dedupeKey,
     tenantId: stream.tenantId,
     id: stream.id,
     acceptedAt: first.at,
@@ -144,6 +160,14 @@ export function fold(stream: Stream, [first, ...rest]: readonly RecordedEvent[])
     claimed: new Map(),
     owingClaims: new Set(),
     stepsInFlight: new Set(),
+    status: undefined,
+    question: undefined,
+    pausedUntil: undefined,
+    outcome: undefined,
+    owner: undefined,
+    worker: undefined,
+    callDeadline: undefined,
+    endSeq: undefined,
   };
   for (const event of rest) evolve(session, event);
   return session;

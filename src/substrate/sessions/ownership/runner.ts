@@ -1,5 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { CommandBus } from '@nestjs/cqrs';
+import { HeldMemory } from '../../../platform/held-memory.js';
 import { Lifecycle } from '../../../platform/lifecycle.js';
 import { log } from '../../../platform/telemetry/log.js';
 import { Journal } from '../../journal/journal.js';
@@ -112,6 +113,7 @@ export class Runner {
     const claims = this.owned.get(session.id) ?? new Set();
     this.owned.set(session.id, claims.add(owned));
     const vacate = this.capacity.occupy(session.tenantId);
+    const memory = new HeldMemory().add(draft.bytes);
     const trace = beginTenure(session);
     try {
       const replay = draft.sentSeq === 0 ? [] : [...past, ...draft.unsentEvents];
@@ -132,6 +134,7 @@ export class Runner {
       if (committed && (await writer.committed())) logRelease(session);
     } finally {
       endTenure(trace, session);
+      memory.release();
       seat?.vacate();
       vacate();
       claims.delete(owned);

@@ -45,7 +45,7 @@ export class SessionDraft {
   }
 
   static open(linker: Linker, stream: Stream, accepted: SessionEvent<'session.accepted'>): SessionDraft {
-    const event = { ...accepted, seq: 1, at: Date.now() };
+    const event = { type: accepted.type, data: accepted.data, seq: 1, at: Date.now() };
     const link = linker.link(stream, undefined, event);
     const draft = new SessionDraft(linker, fold(stream, [event]), sizeOf(link), link.hash);
     draft.expected = { seq: 0, epoch: 0 };
@@ -76,8 +76,8 @@ export class SessionDraft {
     // Replicas' clocks differ, and a session's time must not run backwards.
     const at = Math.max(Date.now(), session.at);
     let [hash, bytes] = [this.hash, 0];
-    const added = events.map((plain, index) => {
-      const event = { ...plain, seq: session.seq + index + 1, at };
+    const added = events.map(({ type, data }, index) => {
+      const event = { type, data, seq: session.seq + index + 1, at } as RecordedEvent;
       const link = this.linker.link(session, hash, event);
       hash = link.hash;
       bytes += sizeOf(link);

@@ -1,0 +1,55 @@
+import type { IncomingMessage, RequestListener, ServerOptions, ServerResponse } from 'node:http';
+import { Injectable } from '@nestjs/common';
+import { HttpAdapterHost } from '@nestjs/core';
+import { Settings } from '../config/settings.js';
+import { countResponse } from '../telemetry/http-metrics.js';
+
+/** Longer than a load balancer's idle timeout, so that the balancer is the one to close a connection. */
+const KEEP_ALIVE_MS = 75_000;
+const CHECK_INTERVAL_MS = 1000;
+
+/** Returns whether it has taken the request. */
+type Shortcut = (request: IncomingMessage, response: ServerResponse) => boolean;
+
+/** What every HTTP listener does with a connection and a request, before any route. */
+@Injectable()
+export class HttpFront {
+  readonly serverOptions: ServerOptions;
+  private readonly shortcuts: Shortcut[] = [];
+
+  constructor(
+    private readonly host: HttpAdapterHost,
+    private readonly settings: Settings,
+  ) {
+    this.serverOptions = {
+      keepAliveTimeout: KEEP_ALIVE_MS,
+      headersTimeout: settings.limits.slowSenderSeconds * 1000,
+      connectionsCheckingInterval: CHECK_INTERVAL_MS,
+      // Finds a caller that has vanished while it waits for a reply.
+      keepAlive: true,
+      keepAliveInitialDelay: settings.keepAliveSeconds * 1000,
+    };
+  }
+
+  /** For the busiest routes: Express and Nest's pipeline would add a third to their cost. */
+  addShortcut(shortcut: Shortcut): void {
+    this.shortcuts.push(shortcut);
+  }
+
+  readonly serve: RequestListener = (request, response) => {
+    response.on('prefinish', () => this.dropIfStalled(response));
+    if (this.shortcuts.some((takes) => takes(request, response))) return;
+    countResponse(request, response);
+    this.host.httpAdapter.getInstance<RequestListener>()(request, response);
+  };
+
+  /** A reply that its reader does not take would stay in memory, and a body that is never sent would keep its socket. */
+  private dropIfStalled(response: ServerResponse): void {
+    const { slowReaderSeconds, slowSenderSeconds } = this.settings.limits;
+    if (response.writableLength > 0) response.setTimeout(slowReaderSeconds * 1000);
+    const request = response.req;
+    if (request.complete) return;
+    const timer = setTimeout(() => request.complete || request.socket.destroy(), slowSenderSeconds * 1000);
+    request.once('end', () => clearTimeout(timer));
+  }
+}
