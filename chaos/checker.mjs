@@ -1,37 +1,17 @@
-import { streamedText } from '../test/support/caller.mjs';
-import { CHUNKS, STEP_COST } from './agents.mjs';
-import { PEER_COST } from './peer.mjs';
+import { CHUNKS } from './agents.mjs';
+import { checkCharges, checkUsage } from './check-charges.mjs';
+import { checkWebhook } from './check-webhook.mjs';
+import { artifactText, ofType, TERMINAL } from './events.mjs';
 
-const TERMINAL = {
-  'session.completed': 'COMPLETED',
-  'session.failed': 'FAILED',
-  'session.canceled': 'CANCELED',
-  'session.refused': 'REJECTED',
-};
 const ALL_CHUNKS = Array.from({ length: CHUNKS }, (_, chunk) => `${chunk},`).join('');
-
-const ofType = (events, type) => events.filter((event) => event.type === type);
-
-const nanoIn = (events, type) => ofType(events, type).reduce((sum, { data }) => sum + data.costNano, 0);
-
-function artifactText(events, id) {
-  const chunks = ofType(events, 'artifact.emitted').filter(({ data }) => data.id === id);
-  return chunks.reduce((text, { data }) => (data.append ? text : '') + data.parts[0].text, '');
-}
 
 function expectedOutput({ kind, word }) {
   if (kind === 'question') return `${word} more`;
   return kind.endsWith('delegation') ? `completed ${word}` : word;
 }
 
-/** A delivery may come twice, so a receiver goes by its id. */
-function* checkWebhook(deliveries) {
-  const frames = [...new Map(deliveries.map(({ id, body }) => [id, body])).values()];
-  if (streamedText(frames, 'chunks') !== ALL_CHUNKS) yield 'a webhook missed a chunk, or got them out of order';
-  if (frames.at(-1)?.statusUpdate?.status.state !== 'TASK_STATE_COMPLETED') yield 'a webhook was not told the end';
-}
-
-function* checkTask(told, sessions, { attempts, openedAtPeer, delivered }) {
+function* checkTask(told, sessions, evidence) {
+  const { attempts, openedAtPeer, delivered } = evidence;
   if (told.errors.length > 0) yield `unexpected error: ${told.errors[0]}`;
   if (sessions.length !== 1 || told.ids.some((id) => id !== sessions[0].id))
     return yield `lost or doubled: it has ${sessions.length} sessions`;
@@ -54,30 +34,13 @@ function* checkTask(told, sessions, { attempts, openedAtPeer, delivered }) {
   if (!isWhole || !wasToldAll || ![chunks, ...told.streamed].every((text) => ALL_CHUNKS.startsWith(text)))
     yield 'a chunk was missed or doubled';
 
-  const steps = ofType(events, 'step.completed');
-  for (const { at, data } of steps) {
+  for (const { at, data } of ofType(events, 'step.completed')) {
     if (attempts[`${id}-${data.op}`].some((beganAt) => beganAt > at))
       yield `step ${data.op} ran again after it was recorded`;
   }
-  const charged = nanoIn(events, 'spend.metered');
-  if (state === 'COMPLETED' && charged !== steps.length * STEP_COST * 1e9)
-    yield `charged ${charged} nano-dollars for ${steps.length} steps`;
   if (openedAtPeer[told.word] > 1) yield 'started twice at the peer';
-  const reported = nanoIn(events, 'spend.reported');
-  if (reported !== (openedAtPeer[told.word] ? PEER_COST * 1e9 : 0))
-    yield `the peer's claim came to ${reported} nano-dollars`;
-  if (told.kind === 'webhook') yield* checkWebhook(delivered[told.word] ?? []);
-}
-
-function* checkUsage({ sessions, usage: { summary, reported } }) {
-  const events = sessions.flatMap((session) => session.events);
-  const shown = [
-    summary.total_tasks,
-    ...[summary, reported].map(({ total_cost_usd }) => Math.round(total_cost_usd * 1e9)),
-  ];
-  const journaled = [sessions.length, nanoIn(events, 'spend.metered'), nanoIn(events, 'spend.reported')];
-  if (String(shown) !== String(journaled))
-    yield `/usage shows ${shown} as tasks, metered and reported spend, and the journal has ${journaled}`;
+  yield* checkCharges(told, sessions[0], state, evidence);
+  if (told.hasWebhook) yield* checkWebhook(delivered[told.word] ?? [], events, state);
 }
 
 /** Compares what clients were told with the journal. Returns a line for each promise that was broken. */
@@ -90,7 +53,7 @@ export function check(evidence) {
   return [
     ...evidence.told.flatMap((told) =>
       [...checkTask(told, byWord.get(told.word) ?? [], evidence)].map(
-        (problem) => `${told.word} (${told.kind}): ${problem}`,
+        (problem) => `${told.word} (${told.kind}, ${told.agent}): ${problem}`,
       ),
     ),
     ...checkUsage(evidence),

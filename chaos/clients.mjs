@@ -5,7 +5,6 @@ export const KINDS = [
   'stream',
   'stream',
   'blocking',
-  'webhook',
   'question',
   'delegation',
   'long delegation',
@@ -18,8 +17,18 @@ const GIVE_UP_MS = 120_000;
 const isOver = (state) => !['SUBMITTED', 'WORKING', 'INPUT_REQUIRED'].includes(state);
 
 /** Plays one task as a careful client would, trying any replica until one answers. Resolves to all that it was told. */
-export async function playTask({ kind, word, callers, random, webhookUrl }) {
-  const told = { kind, word, ids: [], endings: [], streamed: [], errors: [] };
+export async function playTask({ kind, word, agent, callers, random, webhookUrl }) {
+  const told = {
+    kind,
+    word,
+    agent,
+    hasWebhook: Boolean(webhookUrl),
+    ids: [],
+    endings: [],
+    bills: [],
+    streamed: [],
+    errors: [],
+  };
   const giveUpAt = Date.now() + GIVE_UP_MS;
 
   async function persist(attempt) {
@@ -44,16 +53,18 @@ export async function playTask({ kind, word, callers, random, webhookUrl }) {
   const hear = (task) => {
     told.ids.push(task.id ?? task.taskId);
     if (isOver(stateOf(task))) told.endings.push(stateOf(task));
+    if (stateOf(task) === 'COMPLETED') told.bills.push(task.metadata?.swarmkit?.usage?.cost_usd);
     return task;
   };
   const send = (params) => persist(async (caller, init) => hear((await caller.rpc('SendMessage', params, init)).task));
   const message = messageOf({ kind, word });
+  const configuration = webhookUrl && { taskPushNotificationConfig: { url: `${webhookUrl}/${word}` } };
 
   if (kind === 'stream') {
     // The same message again is the same task, so this both retries and resubscribes.
     await persist(async (caller, init) => {
       const frames = [];
-      for await (const frame of caller.stream('SendStreamingMessage', { message }, init)) {
+      for await (const frame of caller.stream('SendStreamingMessage', { message, configuration }, init)) {
         frames.push(frame);
         told.streamed.push(streamedText(frames, 'chunks'));
         if (!frame.artifactUpdate) hear(frame.task ?? frame.statusUpdate);
@@ -61,14 +72,12 @@ export async function playTask({ kind, word, callers, random, webhookUrl }) {
       return told.endings.length > 0;
     });
   } else if (kind.startsWith('canceled')) {
-    const task = await send({ message, configuration: { returnImmediately: true } });
+    const task = await send({ message, configuration: { ...configuration, returnImmediately: true } });
     await sleep(random() * 400);
     const refusedAsTooLate = (error) => (error.code === -32002 ? 'too late' : Promise.reject(error));
     if (task)
       await persist((caller, init) => caller.rpc('CancelTask', { id: task.id }, init).then(hear, refusedAsTooLate));
   } else {
-    const configuration =
-      kind === 'webhook' ? { taskPushNotificationConfig: { url: `${webhookUrl}/${word}` } } : undefined;
     const task = await send({ message, configuration });
     if (task && kind === 'question') await send({ message: messageOf('more', { taskId: task.id }) });
   }

@@ -2,24 +2,30 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 export const REPLICA_TIMEOUT_SECONDS = 3;
 
-/** Each ends with everything running again. */
-export const FAULTS = {
-  async 'kill -9, and restart at once'({ replica }) {
-    await replica.restart('SIGKILL');
+/** What can befall a replica and a worker alike. Each fault ends with everything running again. */
+export const PROCESS_FAULTS = {
+  async 'kill -9, and restart at once'({ victim }) {
+    await victim.process.kill('SIGKILL');
+    await victim.start();
   },
-  async 'kill -9, and stay down'({ replica }) {
-    await replica.kill('SIGKILL');
+  async 'kill -9, and stay down'({ victim }) {
+    await victim.process.kill('SIGKILL');
     await sleep((REPLICA_TIMEOUT_SECONDS + 2) * 1000);
-    await replica.start();
+    await victim.start();
   },
-  async SIGSTOP({ replica, random }) {
-    replica.process.child.kill('SIGSTOP');
+  async SIGSTOP({ victim, random }) {
+    victim.process.child.kill('SIGSTOP');
     await sleep((REPLICA_TIMEOUT_SECONDS + 2 + random() * 2) * 1000);
-    replica.process.child.kill('SIGCONT');
+    victim.process.child.kill('SIGCONT');
   },
-  async SIGTERM({ replica }) {
-    await replica.restart('SIGTERM');
+  async SIGTERM({ victim }) {
+    await victim.process.kill('SIGTERM');
+    await victim.start();
   },
+};
+
+export const SERVER_FAULTS = {
+  ...PROCESS_FAULTS,
   async 'cut connections'({ deployment }) {
     for (let round = 0; round < 5; round++) {
       await deployment.sql(

@@ -30,10 +30,13 @@ const evidence = await runChaos({
 
 const events = evidence.sessions.flatMap((session) => session.events);
 const count = (type, cause) => events.filter((event) => event.type === type && event.data.cause === cause).length;
+const tasksWith = (test) => evidence.told.filter(test).length;
+const workerFaults = evidence.faults.filter(({ target }) => target === 'worker').length;
 const problems = check(evidence);
 console.log(`
 ${evidence.told.length} tasks and ${evidence.faults.length} faults in ${Math.round((Date.now() - startedAt) / 1000)} s, with seed ${values.seed}.
+${tasksWith(({ agent }) => agent === 'edge')} tasks were for workers, which had ${workerFaults} of the faults. ${tasksWith(({ hasWebhook }) => hasWebhook)} had a webhook. ${count('spend.metered')} charges and ${count('spend.reported')} claims.
 Resumed after a crash ${count('session.released', 'crash')}, handed over ${count('session.released', 'hand-over')}, parked ${count('session.parked')}, canceled ${count('session.canceled')}.
-${evidence.errors.length} errors in the replicas' logs, and ${problems.length} broken promises.`);
+${evidence.errors.length} errors in the logs, and ${problems.length} broken promises.`);
 for (const line of [...evidence.errors.slice(0, 5), ...problems.slice(0, 50)]) console.log(`  ${line}`);
 process.exitCode = problems.length > 0 ? 1 : 0;

@@ -3,16 +3,27 @@ import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Deployment } from '../test/support/deployment.mjs';
 import { startReceiver } from '../test/support/receiver.mjs';
-import { listen, until } from '../test/support/net.mjs';
+import { freePort, listen, until } from '../test/support/net.mjs';
 import { startPostgres } from '../test/support/postgres.mjs';
 import { agentsReportingTo } from './agents.mjs';
+import { endingIn } from './check-webhook.mjs';
 import { KINDS, playTask } from './clients.mjs';
-import { FAULTS, REPLICA_TIMEOUT_SECONDS } from './faults.mjs';
+import { PROCESS_FAULTS, REPLICA_TIMEOUT_SECONDS, SERVER_FAULTS } from './faults.mjs';
 import { startPeer } from './peer.mjs';
+import { enrollWorker } from './workers.mjs';
+
+const WEBHOOK_SHARE = 1 / 3;
 
 const UNSETTLED = `
   SELECT FROM sessions WHERE state NOT IN ('completed', 'failed', 'canceled') OR due_at IS NOT NULL
   UNION ALL SELECT FROM webhooks WHERE state = 'active'`;
+
+const LEDGER = `
+  SELECT sum(tasks) AS tasks, sum(cost_nano) FILTER (WHERE tool = '') AS metered,
+    sum(cost_nano) FILTER (WHERE tool <> '') AS reported
+  FROM usage_entries`;
+
+const workerWire = async () => ({ LEGATION_WORKER_PORT: String(await freePort()) });
 
 /** The seed fixes the faults and each task's choices. How they interleave is up to the machine. */
 function randomFrom(seed) {
@@ -41,7 +52,7 @@ export async function runChaos({ tasks, clients, seed, plant, report = () => {} 
     });
     const peer = await startPeer();
     const refusals = randomFrom(`${seed}/receiver`);
-    const receiver = await startReceiver(() => (refusals() < 0.02 ? 503 : 200));
+    const receiver = await startReceiver(({ body }) => (refusals() < (endingIn(body) ? 0.1 : 0.02) ? 503 : 200));
     cleanUps.push(witness.close, peer.close, receiver.close);
 
     const deployment = await Deployment.create({
@@ -51,45 +62,56 @@ export async function runChaos({ tasks, clients, seed, plant, report = () => {} 
         LEGATION_PARK_SECONDS: '1',
         LEGATION_WEBHOOK_ALLOW: '127.0.0.1',
         LEGATION_REQUESTS_PER_MINUTE: '1000000',
+        LEGATION_TRUST_DOMAIN: 'chaos.test',
+        ...(await workerWire()),
       },
       tenants: { acme: { peers: { peer: { cardUrl: peer.cardUrl } }, agents: agentsReportingTo(witness.url) } },
     });
     cleanUps.push(() => deployment.remove());
-    await Promise.all([deployment.addReplica(), deployment.addReplica()]);
-    const callers = await Promise.all(deployment.servers.map((server) => server.caller('mixed')));
+    await Promise.all([1, 2].map(async () => deployment.addReplica(await workerWire())));
+    const workers = await Promise.all(deployment.servers.map((server) => enrollWorker(deployment, server)));
+    const callersOf = (agent) => Promise.all(deployment.servers.map((server) => server.caller(agent)));
+    const callers = { local: await callersOf('local'), edge: await callersOf('edge') };
 
     const told = [];
     const faults = [];
+    const targets = {
+      server: { victims: deployment.servers, kinds: SERVER_FAULTS },
+      worker: { victims: workers, kinds: PROCESS_FAULTS },
+    };
+    const hasHadAll = ([name, { kinds }]) =>
+      faults.filter(({ target }) => target === name).length >= Object.keys(kinds).length;
     let begun = 0;
     let halted = false;
-    const goesOn = () => !halted && (begun < tasks || faults.length < Object.keys(FAULTS).length);
+    const goesOn = () => !halted && (begun < tasks || !Object.entries(targets).every(hasHadAll));
     const client = async () => {
       while (goesOn()) {
         const word = `task-${begun++}`;
         const random = randomFrom(`${seed}/${word}`);
-        told.push(
-          await playTask({
-            word,
-            kind: KINDS[Math.floor(random() * KINDS.length)],
-            callers,
-            random,
-            webhookUrl: receiver.url,
-          }),
-        );
+        const kind = KINDS[Math.floor(random() * KINDS.length)];
+        const agent = random() < 0.5 ? 'local' : 'edge';
+        const webhookUrl = random() < WEBHOOK_SHARE ? receiver.url : undefined;
+        told.push(await playTask({ word, kind, agent, callers: callers[agent], random, webhookUrl }));
       }
     };
-    const saboteur = async () => {
-      const random = randomFrom(seed);
+    // One for each target, so a worker may be lost while a replica or Postgres is away.
+    const saboteur = async ([target, { victims, kinds }]) => {
+      const random = randomFrom(`${seed}/${target}`);
       for (let untried = []; goesOn();) {
-        if (untried.length === 0) untried = Object.keys(FAULTS);
+        if (untried.length === 0) untried = Object.keys(kinds);
         const [name] = untried.splice(Math.floor(random() * untried.length), 1);
         await sleep(500 + random() * 1500);
-        await FAULTS[name]({ replica: deployment.servers[Math.floor(random() * 3)], deployment, cluster, random });
-        faults.push(name);
-        report(`${told.length} tasks done; ${name}`);
+        if (!goesOn()) break;
+        const from = Date.now();
+        await kinds[name]({ victim: victims[Math.floor(random() * victims.length)], deployment, cluster, random });
+        faults.push({ target, name, from, to: Date.now() });
+        report(`${told.length} tasks done; ${target}: ${name}`);
       }
     };
-    await Promise.all([saboteur().finally(() => (halted = true)), ...Array.from({ length: clients }, client)]);
+    // All are waited for, so that none starts a process after the clean-up.
+    const parts = [...Object.entries(targets).map(saboteur), ...Array.from({ length: clients }, client)];
+    await Promise.allSettled(parts.map((part) => part.finally(() => (halted = true))));
+    await Promise.all(parts);
 
     // Whatever is still open after this is reported by the checker.
     await until(async () => (await deployment.sql(UNSETTLED)).length === 0, 'all to settle', 70_000).catch(
@@ -101,7 +123,7 @@ export async function runChaos({ tasks, clients, seed, plant, report = () => {} 
     const delivered = {};
     for (const { path, headers, body } of receiver.tries.filter(({ status }) => status === 200))
       (delivered[path.slice(1)] ??= []).push({ id: headers['legation-delivery'], body });
-    const errors = deployment.servers
+    const errors = [...deployment.servers, ...workers]
       .flatMap(({ log }) => log.split('\n'))
       .filter((line) => /"level":"(error|fatal)"/.test(line));
     return {
@@ -115,6 +137,7 @@ export async function runChaos({ tasks, clients, seed, plant, report = () => {} 
       usage: (
         await deployment.server.request('GET', '/usage?tenant=acme', { token: deployment.env.LEGATION_ADMIN_TOKEN })
       ).body,
+      ledger: (await deployment.sql(LEDGER))[0],
       verify: await deployment.cli(['verify']),
     };
   } finally {

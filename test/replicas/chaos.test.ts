@@ -1,48 +1,106 @@
 import { beforeAll, expect, it } from 'vitest';
+import { endingIn } from '../../chaos/check-webhook.mjs';
 import { check } from '../../chaos/checker.mjs';
 import { runChaos } from '../../chaos/run.mjs';
 import { onOwnPostgres } from '../support/suites.mjs';
 
+const isChunk = ({ data }) => data.id === 'chunks';
+const isCharge = (name) => (event) => event.type === 'spend.metered' && event.data.model === name;
+const isEnding = ({ body }) => endingIn(body);
+const isLastChunk = ({ body }) => body.artifactUpdate?.artifact.parts[0].text === '11,';
+const remove = (list, test) => list.splice(0, Infinity, ...list.filter((item) => !test(item)));
+const double = (list, test) => list.push(list.find(test));
+
 onOwnPostgres('a short run of chaos', () => {
   let evidence;
   beforeAll(async () => void (evidence = await runChaos({ tasks: 200, clients: 24, seed: 'short' })), 300_000);
+
+  /** A copy of the evidence, and its parts about the first task that passes the test. */
+  function copyWith(test) {
+    const copy = structuredClone(evidence);
+    const parts = copy.told.map((told) => {
+      const session = copy.sessions.find(({ id }) => id === told.ids[0]);
+      return { copy, told, session, events: session.events, deliveries: copy.delivered[told.word] };
+    });
+    return parts.find(test);
+  }
 
   it('breaks no promise', () => {
     expect(check(evidence)).toEqual([]);
     expect(evidence.sessions.some(({ events }) => events.some(({ data }) => data.cause === 'crash'))).toBe(true);
   });
 
-  const isChunk = ({ data }) => data.id === 'chunks';
-
-  it.each([
-    [
-      'missed a chunk',
-      (deliveries) => deliveries.filter(({ body }) => body.artifactUpdate?.artifact.parts[0].text !== '3,'),
-    ],
-    ['not told the end', (deliveries) => deliveries.filter(({ body }) => !body.statusUpdate?.metadata)],
-  ])('would have caught a webhook that %s', (problem, spoil) => {
-    const { word } = evidence.told.find(({ kind }) => kind === 'webhook');
-    const delivered = { ...evidence.delivered, [word]: spoil(evidence.delivered[word]) };
-    expect(check({ ...evidence, delivered })).toEqual([expect.stringContaining(problem)]);
+  it('has every worker run sessions, and some move from one to another', () => {
+    const nodes = evidence.sessions.map(({ events }) => events.flatMap(({ data }) => data.worker?.node ?? []));
+    expect(new Set(nodes.flat()).size).toBe(3);
+    expect(nodes.some((ranOn) => new Set(ranOn).size > 1)).toBe(true);
   });
 
   it.each([
-    ['lost or doubled', ({ copy, session }) => copy.sessions.splice(copy.sessions.indexOf(session), 1)],
-    ['stuck', ({ session }) => session.events.pop()],
-    ['more than one terminal event', ({ session }) => session.events.push(session.events.at(-1))],
+    ['missed a chunk', (all) => remove(all, isLastChunk)],
+    ['not told the end', (all) => remove(all, isEnding)],
+    ['told the end twice', (all) => all.push({ ...all.find(isEnding), id: 'another' })],
+    ['told the wrong end', (all) => (endingIn(all.find(isEnding).body).status.state = 'TASK_STATE_FAILED')],
+    ['told more after the end', (all) => all.push({ id: 'another', body: {} })],
+    ['was billed', (all) => (endingIn(all.find(isEnding).body).metadata.swarmkit.usage.cost_usd *= 2)],
+  ])('would have caught a webhook that %s', (problem, plant) => {
+    const { copy, deliveries } = copyWith(
+      ({ told, deliveries }) => told.kind === 'stream' && deliveries?.some(isLastChunk),
+    );
+    plant(deliveries);
+    expect(check(copy)).toEqual([expect.stringContaining(problem)]);
+  });
+
+  it.each(['question', 'long delegation', 'canceled delegation'])(
+    'would have caught a %s whose webhook got nothing',
+    (kind) => {
+      const { copy, told } = copyWith(({ told }) => told.kind === kind && told.hasWebhook);
+      delete copy.delivered[told.word];
+      expect(check(copy)).toEqual([expect.stringContaining('not told the end')]);
+    },
+  );
+
+  it.each([
+    ['lost or doubled', ({ copy, session }) => remove(copy.sessions, (other) => other === session)],
+    ['unexpected error', ({ told }) => told.errors.push('500')],
+    ['stuck', ({ events }) => events.pop()],
+    ['more than one terminal event', ({ events }) => events.push(events.at(-1))],
     ['undone', ({ told }) => told.endings.push('CANCELED')],
+    ['ended FAILED', ({ events }) => (events.at(-1).type = 'session.failed')],
+    ['wrong output', ({ events }) => remove(events, ({ data }) => data.id === 'output')],
     ['ran again after it was recorded', ({ copy, session }) => copy.attempts[`${session.id}-1`].push(Date.now())],
-    ['missed or doubled', ({ session }) => session.events.splice(session.events.findLastIndex(isChunk), 1)],
+    ['missed or doubled', ({ events }) => events.splice(events.findLastIndex(isChunk), 1)],
     ['missed or doubled', ({ told }) => told.streamed.unshift('0,1,1,')],
-    ['charged', ({ session }) => session.events.push(session.events.find(({ type }) => type === 'spend.metered'))],
+    ['charged 2 times for "middle"', ({ events }) => double(events, isCharge('middle'))],
+    ['charged 0 times for "first"', ({ events }) => remove(events, isCharge('first'))],
+    ['charged 2 times for "between"', ({ events }) => double(events, isCharge('between'))],
+    ['charged 0 times for "between"', ({ events }) => remove(events, isCharge('between'))],
+    ['charged a wrong amount', ({ events }) => events.find(isCharge('first')).data.costNano++],
+    ['was billed', ({ told }) => told.bills.push(0)],
     ['started twice at the peer', ({ copy, told }) => (copy.openedAtPeer[told.word] = 2)],
-    ["the peer's claim", ({ session }) => session.events.push({ type: 'spend.reported', data: { costNano: 1 } })],
+    ["the peer's claim came to 1", ({ events }) => events.push({ type: 'spend.reported', data: { costNano: 1 } })],
+    ["the peer's claim came to 0", ({ copy, told }) => (copy.openedAtPeer[told.word] = 1)],
     ['/usage shows', ({ copy }) => (copy.usage.summary.total_cost_usd += 0.01)],
+    ['the ledger shows', ({ copy }) => copy.ledger.reported++],
     ['verify failed', ({ copy }) => (copy.verify.code = 1)],
   ])('would have caught a planted fault: %s', (problem, plant) => {
-    const copy = structuredClone(evidence);
-    const told = copy.told.find(({ kind }) => kind === 'stream');
-    plant({ copy, told, session: copy.sessions.find(({ id }) => id === told.ids[0]) });
-    expect(check(copy)).toContainEqual(expect.stringContaining(problem));
+    const parts = copyWith(({ told }) => told.kind === 'stream' && told.agent === 'edge');
+    plant(parts);
+    expect(check(parts.copy)).toContainEqual(expect.stringContaining(problem));
+  });
+
+  it.each([
+    [0, remove],
+    [2, double],
+  ])('would have caught a step that a cancel cut off, charged %i times', (times, plant) => {
+    const { copy, events } = copyWith(
+      ({ copy, session, events }) =>
+        events.some(({ type, data }) => type === 'step.settled' && data.op === 1) &&
+        events.some(isCharge('first')) &&
+        copy.attempts[`${session.id}-1`].length === 1,
+    );
+    copy.faults = [];
+    plant(events, isCharge('first'));
+    expect(check(copy)).toContainEqual(expect.stringContaining(`charged ${times} times for "first"`));
   });
 });
