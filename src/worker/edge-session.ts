@@ -30,6 +30,7 @@ interface Waiter {
   reject(error: unknown): void;
   /** Its result is one of those that the server hands over in order. */
   isOrdered: boolean;
+  askedAt: number;
   perform?: (idempotencyKey: string) => unknown;
 }
 
@@ -42,6 +43,9 @@ export interface Uplink {
 /** For all of a batch besides its actions' JSON. */
 const OVERHEAD_BYTES = 256;
 const ACTION_BYTES = 32;
+
+/** No worker is given up on sooner. */
+const FRESH_MS = 1000;
 
 const scopes = new AsyncLocalStorage<Scope>();
 
@@ -110,7 +114,8 @@ export class EdgeSession {
   ): Promise<Result> {
     if (!this.live) return this.refusal();
     const isOrdered = this.step === 0 && kind !== 'FETCH';
-    const result = new Promise((resolve, reject) => this.waiters.set(ref, { resolve, reject, isOrdered, perform }));
+    const waiter = { isOrdered, askedAt: Date.now(), perform };
+    const result = new Promise((resolve, reject) => this.waiters.set(ref, { ...waiter, resolve, reject }));
     // The loser of a race may never be awaited.
     result.catch(() => undefined);
     this.send(kind, args, ref);
@@ -166,12 +171,15 @@ export class EdgeSession {
   }
 
   private async perform(ref: number, idempotencyKey: string): Promise<void> {
-    const perform = this.waiters.get(ref)?.perform;
+    const { perform, askedAt = 0 } = this.waiters.get(ref) ?? {};
     if (!perform) return;
+    const scope = { session: this, ref };
     this.busy++;
     try {
+      // A frozen worker wakes to an old go-ahead, long after its session has moved. Any answer shows that it has not.
+      if (Date.now() - askedAt > FRESH_MS) await scopes.run(scope, () => this.request('ROOM', []));
       this.signal.throwIfAborted();
-      const result = await scopes.run({ session: this, ref }, () => perform(idempotencyKey));
+      const result = await scopes.run(scope, () => perform(idempotencyKey));
       this.send('STEP_DONE', [{ result: throughJson(result) }], ref);
     } catch (error) {
       this.send('STEP_DONE', [null, storeError(error)], ref);
