@@ -15,6 +15,8 @@ import type { Webhook } from './model/webhook.js';
 export interface Delivery {
   /** The last event that it covers. */
   seq: number;
+  /** When that event happened. */
+  at: number;
   /** Absent when those events hold nothing for the caller. */
   payload?: object;
   isLast: boolean;
@@ -42,7 +44,7 @@ export class Deliveries {
     const delivery = async (frame?: WireFrame): Promise<Delivery> => {
       if (frame && webhook.receipts) await this.queries.execute(new AddReceipt(session, frame));
       const payload = frame && isLegacy && 'task' in frame ? schemaTask(frame.task) : frame;
-      return { seq: session.seq, payload, isLast: isTerminal(session) };
+      return { seq: session.seq, at: session.at, payload, isLast: isTerminal(session) };
     };
     const whole = () => ({ task: taskOf(session) });
     try {

@@ -23,7 +23,7 @@ export class WebhookSender {
   /** One try. Resolves to what went wrong, if anything did. */
   async send(
     webhook: Webhook,
-    { seq, payload }: Delivery,
+    { seq, at, payload }: Delivery,
   ): Promise<{ problem: string; wasHeard: boolean } | undefined> {
     const { token, credentials: secret } = JSON.parse(
       this.keyring.unseal(bindingOf(webhook), webhook.sealed),
@@ -33,7 +33,8 @@ export class WebhookSender {
       ...(secret && webhook.scheme && { authorization: `${webhook.scheme} ${secret}` }),
     };
     const body = JSON.stringify(payload);
-    const deliveryId = `${webhook.id}-${seq}`;
+    // With the time, because after a restore from an older backup other events get the same numbers.
+    const deliveryId = `${webhook.id}-${seq}-${at}`;
     const headers = {
       'content-type': webhook.version === '0.3' ? 'application/json' : A2A_CONTENT_TYPE,
       [A2A_VERSION_HEADER]: webhook.version,
