@@ -20,14 +20,20 @@ export function postgresBinaries() {
   return found && dirname(realpathSync(join(found, 'initdb')));
 }
 
-/** A throwaway cluster on loopback. Postgres will not run as root, so root runs it as nobody. */
-export async function startPostgres({ fsync = false } = {}) {
-  const binaries = postgresBinaries();
-  if (!binaries) throw new Error('This needs the Postgres binaries (initdb and pg_ctl), version 15 or later');
-  const directory = mkdtempSync(join(tmpdir(), 'legation-postgres-'));
+/** A new directory, and the user to run a server in it. Neither Postgres nor PgBouncer will run as root. */
+export function unprivilegedHome(name) {
+  const directory = mkdtempSync(join(tmpdir(), `legation-${name}-`));
   const idOf = (flag) => Number(execFileSync('id', [flag, 'nobody']));
   const user = process.getuid() === 0 ? { uid: idOf('-u'), gid: idOf('-g') } : {};
   if (user.uid) chownSync(directory, user.uid, user.gid);
+  return { directory, user };
+}
+
+/** A throwaway cluster on loopback. */
+export async function startPostgres({ fsync = false } = {}) {
+  const binaries = postgresBinaries();
+  if (!binaries) throw new Error('This needs the Postgres binaries (initdb and pg_ctl), version 15 or later');
+  const { directory, user } = unprivilegedHome('postgres');
 
   const port = await freePort();
   const data = join(directory, 'data');

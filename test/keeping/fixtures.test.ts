@@ -1,0 +1,128 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { Caller, outputOf, stateOf } from '../support/caller.mjs';
+import { Deployment } from '../support/deployment.mjs';
+import { until } from '../support/net.mjs';
+import { bundleOf, CertifiedCaller, issuedBy, trustSettings } from '../support/pki.mjs';
+import { onPostgres } from '../support/suites.mjs';
+import { pagersOf, readOn } from './cursors.mjs';
+import { CRM_SECRET, MODEL_SECRET, PEER_SECRET } from './fixture-tenants.mjs';
+import { startOutside } from './outside.mjs';
+import { readerOf } from './reads.mjs';
+
+const FIXTURES = join(import.meta.dirname, '../fixtures');
+const DAY_MS = 86_400_000;
+
+onPostgres('the database of an earlier version', () => {
+  describe.each(readdirSync(FIXTURES))('%s', (name) => {
+    const file = (path: string) => readFileSync(join(FIXTURES, name, path), 'utf8');
+    const fixture = JSON.parse(file('fixture.json'));
+    let outside, deployment, server;
+
+    beforeAll(async () => {
+      outside = await startOutside(['On Monday']);
+      const listeners = await trustSettings(fixture.env.LEGATION_TRUST_DOMAIN);
+      deployment = await Deployment.create({
+        env: { ...fixture.env, ...listeners, LEGATION_REPLICA_TIMEOUT_SECONDS: '3' },
+        start: false,
+      });
+      await deployment.sql(file('dump.sql'));
+      // Its receiver goes on refusing until the reads are compared, and years of that would give the webhook up.
+      await deployment.sql("UPDATE webhooks SET due_at = 'infinity', failing_since = NULL WHERE state = 'active'");
+      server = await deployment.server.start();
+    });
+    afterAll(() => Promise.all([deployment?.remove(), outside?.close()]));
+
+    const verification = () => server.operate('POST', '/verify');
+
+    /** The root lasts ten years. After that its operator would have had to make another too. */
+    async function renewRootIfExpired() {
+      if (Date.parse(fixture.root.expiresAt) > Date.now() + DAY_MS) return;
+      await server.operate('POST', '/pki/rotate', { overlapSeconds: 0 });
+      await server.restart('SIGTERM');
+    }
+
+    /** Its own certificate lasted a day, so it gets another for the same id. */
+    async function startWorker() {
+      const identity = await issuedBy(
+        server,
+        `spiffe://${fixture.env.LEGATION_TRUST_DOMAIN}/node/${fixture.worker.id}`,
+      );
+      const files = Object.entries({ ...identity, bundle: await bundleOf(server) });
+      const worker = deployment.spawnWorker({ 'acme/edge': fixture.worker.code, 'initech/edge': fixture.worker.code }, [
+        ...['--address', `127.0.0.1:${deployment.env.LEGATION_WORKER_PORT}`],
+        ...files.flatMap(([flag, pem]) => [`--${flag}`, deployment.write(`${flag}.pem`, pem)]),
+      ]);
+      await worker.printed('"connected"');
+      return worker;
+    }
+
+    async function resume({ id, state, agent, answer, isFederated }) {
+      const caller = isFederated
+        ? await CertifiedCaller.of(server, `acme/${agent}`, fixture.federated)
+        : new Caller(`${server.url}/a2a/acme/${agent}`, fixture.runtimeToken);
+      if (answer) await caller.start(answer, { taskId: id });
+      if (state === 'awaiting_approval') {
+        const [{ call }] = (await server.session(id)).approvals;
+        await server.operate('POST', `/tenants/acme/sessions/${id}/approve`, { call });
+      }
+      const task = await caller.settled(id);
+      return stateOf(task) === 'COMPLETED' ? outputOf(task) : task.status;
+    }
+
+    it('verifies', async () => {
+      const { problems, events, tombstones } = await verification();
+      expect(problems).toEqual([]);
+      expect(events).toBeGreaterThanOrEqual(fixture.feed.events);
+      expect(tombstones).toBeGreaterThan(0);
+    });
+
+    it('gives the answers that it gave then, with whatever has been added to them', async () => {
+      const read = await readerOf(server);
+      for (const line of file('reads.jsonl').trim().split('\n')) {
+        const { answer, ...asked } = JSON.parse(line);
+        expect(await read(asked), JSON.stringify(asked)).toMatchObject(answer);
+      }
+      expect((await server.operate('GET', '/pki')).roots.at(-1)).toMatchObject(fixture.root);
+    });
+
+    it('runs its open sessions to their end, with its tokens, secrets and scopes', async () => {
+      await renewRootIfExpired();
+      const worker = await startWorker();
+      expect(worker.output.match(/\w+\/edge: the tenant is not in/g)).toEqual(['initech/edge: the tenant is not in']);
+      outside.release();
+      expect(await Promise.all(fixture.open.map(resume))).toEqual(fixture.open.map(({ output }) => output));
+
+      const { requests } = outside.model;
+      expect(requests.map(({ headers }) => headers.authorization)).toEqual([`Bearer ${MODEL_SECRET}`]);
+      expect(requests[0].text).toMatch(/my order ship.*40 crates.*which town.*Leeds/s);
+      expect(outside.mcp.calls.map(({ name, headers }) => [name, headers['x-api-key']])).toEqual([
+        ['refund', CRM_SECRET],
+      ]);
+      expect(outside.peer.calls('GetTask').at(-1).headers.authorization).toBe(`Bearer ${PEER_SECRET}`);
+      expect(outside.peer.calls('SendMessage')).toEqual([]);
+    });
+
+    it('delivers its pending webhook, and no other', async () => {
+      outside.release();
+      await deployment.sql("UPDATE webhooks SET due_at = now() WHERE state = 'active'");
+      await expect.poll(() => outside.receiver.states().at(-1)).toBe('TASK_STATE_FAILED');
+      const tries = outside.receiver.tries.map(({ path, headers }) => `${path} ${headers['x-a2a-notification-token']}`);
+      expect(new Set(tries)).toEqual(new Set(['/pending test-only-webhook-token']));
+    });
+
+    it('goes on from its cursor to what is new, and still verifies', async () => {
+      const feed = pagersOf(server, {})['/events'];
+      const ended = "SELECT stream_id || '-' || seq AS id FROM journal WHERE type = 'session.completed'";
+      const endings = await deployment.sql(ended);
+      const all = await until(async () => {
+        const { ids } = await readOn(feed);
+        return endings.every(({ id }) => ids.includes(id)) && ids;
+      });
+      expect(all.length).toBeGreaterThan(fixture.feed.events);
+      expect((await readOn(feed, fixture.feed.cursor)).ids).toEqual(all.slice(fixture.feed.events));
+      expect((await verification()).problems).toEqual([]);
+    });
+  });
+});
