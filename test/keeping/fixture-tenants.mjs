@@ -13,6 +13,11 @@ async function desk(run) {
   if (text === 'ask') return `You said ${(await run.ask('Which terms?')).text}`;
   if (text === 'refund') return (await run.call('mcp:crm/refund', { order: 17 })).text;
   if (text === 'wait') return run.step('wait', async () => (await run.fetch(run.config.gate)).text());
+  if (text === 'call slow') {
+    // A call lasts a year at most, so in an older fixture it has timed out.
+    const { status, text } = await run.call('a2a:globex', { message: 'slow' });
+    return status === 'timeout' ? 'A slow quote' : text;
+  }
   if (text.startsWith('call '))
     return (await run.call('a2a:globex', { message: text.slice(5) }, { budget: { maxCostUsd: 0.02 } })).text;
 

@@ -22,14 +22,15 @@ onPostgres('the database of an earlier version', () => {
 
     beforeAll(async () => {
       outside = await startOutside(['On Monday']);
+      outside.release();
       const listeners = await trustSettings(fixture.env.LEGATION_TRUST_DOMAIN);
       deployment = await Deployment.create({
         env: { ...fixture.env, ...listeners, LEGATION_REPLICA_TIMEOUT_SECONDS: '3' },
         start: false,
       });
       await deployment.sql(file('dump.sql'));
-      // Its receiver goes on refusing until the reads are compared, and years of that would give the webhook up.
-      await deployment.sql("UPDATE webhooks SET due_at = 'infinity', failing_since = NULL WHERE state = 'active'");
+      // The pending webhook waits until the lists of webhooks have been compared.
+      await deployment.sql("UPDATE webhooks SET due_at = 'infinity' WHERE state = 'active'");
       server = await deployment.server.start();
     });
     afterAll(() => Promise.all([deployment?.remove(), outside?.close()]));
@@ -91,7 +92,6 @@ onPostgres('the database of an earlier version', () => {
       await renewRootIfExpired();
       const worker = await startWorker();
       expect(worker.output.match(/\w+\/edge: the tenant is not in/g)).toEqual(['initech/edge: the tenant is not in']);
-      outside.release();
       expect(await Promise.all(fixture.open.map(resume))).toEqual(fixture.open.map(({ output }) => output));
 
       const { requests } = outside.model;
@@ -100,12 +100,13 @@ onPostgres('the database of an earlier version', () => {
       expect(outside.mcp.calls.map(({ name, headers }) => [name, headers['x-api-key']])).toEqual([
         ['refund', CRM_SECRET],
       ]);
-      expect(outside.peer.calls('GetTask').at(-1).headers.authorization).toBe(`Bearer ${PEER_SECRET}`);
+      expect(outside.peer.requests.findLast(({ method }) => method !== 'card').headers.authorization).toBe(
+        `Bearer ${PEER_SECRET}`,
+      );
       expect(outside.peer.calls('SendMessage')).toEqual([]);
     });
 
     it('delivers its pending webhook, and no other', async () => {
-      outside.release();
       await deployment.sql("UPDATE webhooks SET due_at = now() WHERE state = 'active'");
       await expect.poll(() => outside.receiver.states().at(-1)).toBe('TASK_STATE_FAILED');
       const tries = outside.receiver.tries.map(({ path, headers }) => `${path} ${headers['x-a2a-notification-token']}`);

@@ -10,13 +10,16 @@ import { startReceiver } from '../support/receiver.mjs';
 const PORT = 11_873;
 export const OUTSIDE = `http://127.0.0.1:${PORT}`;
 
+const USAGE = { input_tokens: 30, output_tokens: 3, cost_usd: 0.03 };
+
 /** A task's id is the text of its message, so a peer that is started again knows the tasks of the last one. */
 function startPeer(outside) {
   const ended = (id, state) =>
     task(state, {
       id,
       artifacts: [{ artifactId: 'a', parts: [{ text: `A ${id} quote` }] }],
-      metadata: { swarmkit: { run_id: id, usage: { input_tokens: 30, output_tokens: 3, cost_usd: 0.03 } } },
+      // The slow one ends whenever a fixture is opened, and must not change the usage that was recorded.
+      metadata: id === 'slow' ? undefined : { swarmkit: { run_id: id, usage: USAGE } },
     });
   const view = (id) => (id !== 'quick' && outside.isHolding ? task('WORKING', { id }) : ended(id, 'COMPLETED'));
   return startMockPeer({

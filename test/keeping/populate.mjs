@@ -99,7 +99,7 @@ export async function populate(deployment, issuer) {
   const running = await leave('running', 'desk', desk.start('wait'), { output: 'Opened' });
   await until(async () => (await server.events(running, 'step.started')).length === 2);
   await until(async () => (await deployment.sql("SELECT FROM journal WHERE type = 'request.refused'")).length > 0);
-  // One has been cut off before, and the server's next start is the second time.
+  // So that the journal has a hand-over.
   await server.restart('SIGTERM', ['--no-apply']);
   await until(async () => (await server.events(running, 'session.started')).length === 2);
   await until(async () => (await server.operate('GET', '/workers')).items.every(({ agents }) => agents.length === 0));
