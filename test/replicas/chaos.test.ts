@@ -15,14 +15,23 @@ onOwnPostgres('a short run of chaos', () => {
   let evidence;
   beforeAll(async () => void (evidence = await runChaos({ tasks: 200, clients: 24, seed: 'short' })), 300_000);
 
-  /** A copy of the evidence, and its parts about the first task that passes the test. */
+  function partsOf(copy, told) {
+    const session = copy.sessions.find(({ id }) => id === told.ids[0]);
+    return { copy, told, session, events: session.events, deliveries: copy.delivered[told.word] };
+  }
+
+  /** The evidence about the first task that passes the test, copied so that it may be spoiled. */
   function copyWith(test) {
-    const copy = structuredClone(evidence);
-    const parts = copy.told.map((told) => {
-      const session = copy.sessions.find(({ id }) => id === told.ids[0]);
-      return { copy, told, session, events: session.events, deliveries: copy.delivered[told.word] };
+    const { told, session, deliveries } = evidence.told.map((told) => partsOf(evidence, told)).find(test);
+    const copy = structuredClone({
+      ...evidence,
+      told: [told],
+      sessions: [session],
+      delivered: { [told.word]: deliveries },
     });
-    return parts.find(test);
+    // The totals are of all sessions.
+    copy.sessions.push(...evidence.sessions.filter((other) => other !== session));
+    return partsOf(copy, copy.told[0]);
   }
 
   it('breaks no promise', () => {
