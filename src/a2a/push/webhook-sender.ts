@@ -37,7 +37,7 @@ export class WebhookSender {
     });
   }
 
-  private async post(webhook: Webhook, { seq, payload }: Delivery, trace: Trace): Promise<Failure | undefined> {
+  private async post(webhook: Webhook, { seq, at, payload }: Delivery, trace: Trace): Promise<Failure | undefined> {
     const { token, credentials: secret } = JSON.parse(
       this.keyring.unseal(bindingOf(webhook), webhook.sealed),
     ) as WebhookSecrets;
@@ -46,7 +46,8 @@ export class WebhookSender {
       ...(secret && webhook.scheme && { authorization: `${webhook.scheme} ${secret}` }),
     };
     const body = JSON.stringify(payload);
-    const deliveryId = `${webhook.id}-${seq}`;
+    // With the time, because after a restore from an older backup other events get the same numbers.
+    const deliveryId = `${webhook.id}-${seq}-${at}`;
     const headers = {
       'content-type': webhook.version === '0.3' ? 'application/json' : A2A_CONTENT_TYPE,
       [A2A_VERSION_HEADER]: webhook.version,
