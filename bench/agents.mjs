@@ -1,7 +1,7 @@
-import { readFileSync } from 'node:fs';
 import { LLMock } from '@copilotkit/aimock';
 import { collect, stateOf, streamedText } from '../test/support/caller.mjs';
 import { median, sendMany } from './load.mjs';
+import { megabytesOf } from './processes.mjs';
 
 const SERVED = { served: true, description: 'Under measurement', skills: [{ id: 'any' }] };
 const SESSIONS = 500;
@@ -26,7 +26,6 @@ export async function* relay({ deployment: { server }, sdk: { memory: direct } }
   yield `To the first chunk: ${alone.toFixed(1)} ms directly, ${through.toFixed(1)} ms through a relay, which adds ${(through - alone).toFixed(1)} ms`;
 }
 
-/** The peak is the kernel's own record of the process, so this needs Linux. */
 export async function* models({ deploy }) {
   const answer = 'A few words. '.repeat(80);
   const mock = await LLMock.create({ host: '127.0.0.1', port: 0 });
@@ -47,8 +46,8 @@ export async function* models({ deploy }) {
     );
     if (Math.max(...spans.map(([first]) => first)) > Math.min(...spans.map(([, last]) => last)))
       throw new Error('The sessions did not all overlap');
-    const [, peak] = /VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${server.process.child.pid}/status`, 'utf8'));
-    yield `Peak resident memory with ${SESSIONS} model sessions streaming at once: ${Math.round((peak * 1024) / 1e6)} MB`;
+
+    yield `Peak resident memory with ${SESSIONS} model sessions streaming at once: ${megabytesOf(server, 'VmHWM')} MB`;
   } finally {
     await mock.stop();
   }

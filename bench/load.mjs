@@ -1,11 +1,19 @@
 import { Pool } from 'undici';
-import { messageOf } from '../test/support/caller.mjs';
+import { messageOf, outputOf, stateOf } from '../test/support/caller.mjs';
 
 export const median = (values) => percentile(values, 0.5);
 export const percentile = (values, share) => values.toSorted((a, b) => a - b)[Math.floor(values.length * share)];
+export const isEcho = (task, text) => stateOf(task) === 'COMPLETED' && outputOf(task) === text;
 
-/** Sends from that many connections until `seconds` have passed or `count` is reached. Any wrong reply ends the run. */
-export async function sendMany({ url, token, apiKey, tls }, { connections, seconds = 600, count = Infinity, isRight }) {
+/**
+ * Calls from that many connections until `seconds` have passed or `count` is reached, and resolves to the rate. `next`
+ * gives each call's `method` and `params`, and whether its result `isRight`. Any wrong reply ends the run.
+ */
+export async function callMany(
+  { url, token, apiKey, tls },
+  { connections, seconds = Infinity, count = Infinity },
+  next,
+) {
   const { origin, pathname: path } = new URL(url);
   const pool = new Pool(origin, { connections, connect: tls });
   const headers = {
@@ -17,15 +25,10 @@ export async function sendMany({ url, token, apiKey, tls }, { connections, secon
   let sent = 0;
   const work = async () => {
     while (sent < count && performance.now() - startedAt < seconds * 1000) {
-      const text = `Hello ${++sent}`;
-      const body = JSON.stringify({
-        jsonrpc: '2.0',
-        id: sent,
-        method: 'SendMessage',
-        params: { message: messageOf(text) },
-      });
+      const { method, params, isRight } = next(++sent);
+      const body = JSON.stringify({ jsonrpc: '2.0', id: sent, method, params });
       const reply = await (await pool.request({ path, method: 'POST', headers, body })).body.json();
-      if (!reply.result?.task || !isRight(reply.result.task, text))
+      if (!reply.result || !isRight(reply.result))
         throw new Error(`A wrong reply from ${url}: ${JSON.stringify(reply)}`);
     }
   };
@@ -33,11 +36,34 @@ export async function sendMany({ url, token, apiKey, tls }, { connections, secon
   return sent / ((performance.now() - startedAt) / 1000);
 }
 
+export function sendMany(target, { isRight = isEcho, ...load }) {
+  return callMany(target, load, (number) => ({
+    method: 'SendMessage',
+    params: { message: messageOf(`Hello ${number}`) },
+    isRight: ({ task }) => task && isRight(task, `Hello ${number}`),
+  }));
+}
+
+/** Resolves to the id and text of each. */
+export async function storeEchoes(target, count) {
+  const stored = [];
+  const isRight = (task, text) => isEcho(task, text) && stored.push({ id: task.id, text });
+  await sendMany(target, { connections: 16, count, isRight });
+  return stored;
+}
+
+export function getMany(target, stored, load) {
+  return callMany(target, load, () => {
+    const { id, text } = stored[Math.floor(Math.random() * stored.length)];
+    return { method: 'GetTask', params: { id }, isRight: (task) => isEcho(task, text) };
+  });
+}
+
 /** The median of each target's results, over rounds in which the targets take turns, after one round to warm up. */
 export async function interleaved(targets, rounds, measure) {
   const results = Object.fromEntries(Object.keys(targets).map((name) => [name, []]));
   for (let round = 0; round <= rounds; round++) {
-    for (const [name, target] of Object.entries(targets)) results[name].push(await measure(target));
+    for (const [name, target] of Object.entries(targets)) results[name].push(await measure(target, name));
   }
   return Object.fromEntries(Object.entries(results).map(([name, values]) => [name, median(values.slice(1))]));
 }

@@ -9,7 +9,11 @@ import { createDatabase, query, startPostgres } from '../test/support/postgres.m
 import { Process, ROOT } from '../test/support/server.mjs';
 import { AGENTS, SCENARIOS } from './scenarios.mjs';
 
-const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SCENARIOS);
+/** Each takes ten minutes or more, so it runs only when it is named. */
+const LONG = ['million', 'soak'];
+
+const names =
+  process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SCENARIOS).filter((name) => !LONG.includes(name));
 if (!names.every((name) => name in SCENARIOS))
   throw new Error(`The scenarios are: ${Object.keys(SCENARIOS).join(', ')}`);
 
@@ -42,7 +46,7 @@ try {
     const deployment = await Deployment.create({
       cluster: cluster.url,
       env,
-      tenants: { acme: { clients: { partner }, agents: AGENTS } },
+      tenants: { acme: { clients: { partner, other: partner }, agents: AGENTS } },
     });
     cleanUps.push(() => deployment.remove());
     return deployment;

@@ -1,11 +1,12 @@
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { collect, outputOf, stateOf, streamedText, textOf } from '../test/support/caller.mjs';
+import { collect, stateOf, streamedText, textOf } from '../test/support/caller.mjs';
 import { until } from '../test/support/net.mjs';
 import { models, relay } from './agents.mjs';
 import { credentials, erasure } from './company.mjs';
 import { growth } from './growth.mjs';
-import { interleaved, median, percentile, sendMany } from './load.mjs';
+import { getMany, interleaved, median, percentile, sendMany, storeEchoes } from './load.mjs';
+import { million, soak, streams } from './scale.mjs';
 import { trust } from './trust.mjs';
 
 export const AGENTS = {
@@ -27,22 +28,41 @@ export const AGENTS = {
     }
     return run.input.text;
   },
+  holder: async (run) => {
+    globalThis.go ??= new Promise((resolve) => (globalThis.release = resolve));
+    if (run.input.text === 'go') globalThis.release();
+    return run.step('wait', () => globalThis.go.then(() => 'Done'));
+  },
   stuck: async (run, { gate }) => run.step('wait', () => gate(run.id)),
 };
 
 const times = (ratio) => `${ratio.toFixed(1)}x`;
 
+const compared = ({ legation, postgres, memory }) =>
+  `Legation ${Math.round(legation)}; SDK on Postgres ${Math.round(postgres)} (${times(legation / postgres)}); ` +
+  `SDK in memory ${Math.round(memory)} (${times(legation / memory)})`;
+
 /** Each yields the lines of its result. */
 export const SCENARIOS = {
   async *echo({ deployment, sdk }) {
     const targets = { legation: await deployment.server.caller('echo'), ...sdk };
-    const isRight = (task, text) => stateOf(task) === 'COMPLETED' && outputOf(task) === text;
+    // Until the compiler has seen some thousands of tasks, every server is slower.
+    for (const target of Object.values(targets)) await sendMany(target, { connections: 64, count: 5000 });
     for (const connections of [64, 1]) {
-      const rate = await interleaved(targets, 3, (target) => sendMany(target, { connections, seconds: 3, isRight }));
-      yield (
-        `Blocking echo tasks a second, ${connections} connections: Legation ${Math.round(rate.legation)}; ` +
-        `SDK on Postgres ${Math.round(rate.postgres)} (${times(rate.legation / rate.postgres)}); SDK in memory ${Math.round(rate.memory)} (${times(rate.legation / rate.memory)})`
+      const rate = await interleaved(targets, 5, (target) => sendMany(target, { connections, seconds: 2 }));
+      yield `Blocking echo tasks a second, ${connections} connections: ${compared(rate)}`;
+    }
+  },
+
+  async *get({ deployment, sdk }) {
+    const targets = { legation: await deployment.server.caller('echo'), ...sdk };
+    const stored = {};
+    for (const [name, target] of Object.entries(targets)) stored[name] = await storeEchoes(target, 1000);
+    for (const connections of [64, 1]) {
+      const rate = await interleaved(targets, 5, (target, name) =>
+        getMany(target, stored[name], { connections, seconds: 2 }),
       );
+      yield `GetTask calls a second, ${connections} connections: ${compared(rate)}`;
     }
   },
 
@@ -108,6 +128,9 @@ export const SCENARIOS = {
     await server.kill('SIGTERM');
   },
 
+  streams,
+  million,
+  soak,
   growth,
   relay,
   models,

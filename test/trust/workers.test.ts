@@ -179,17 +179,18 @@ describe('scope', () => {
     expect((await server.session(id)).outcome.detail).toContain(detail);
   });
 
-  test('a node that has no enrollment is unscoped, until it is revoked', async () => {
-    const identity = await issuedBy(server, 'spiffe://acme.example/node/by-hand');
-    const files = Object.entries({ ...identity, bundle: await bundleOf(server) }).flatMap(([name, pem]) => [
-      `--${name}`,
-      deployment.write(`${name}.pem`, pem),
-    ]);
-    const worker = deployment.spawnWorker({ 'acme/desk': named, 'globex/desk': named }, [
+  async function argumentsFor(identity) {
+    const files = Object.entries({ ...identity, bundle: await bundleOf(server) });
+    return [
       '--address',
       address,
-      ...files,
-    ]);
+      ...files.flatMap(([name, pem]) => [`--${name}`, deployment.write(`${name}.pem`, pem)]),
+    ];
+  }
+
+  test('a node that has no enrollment is unscoped, until it is revoked', async () => {
+    const identity = await issuedBy(server, 'spiffe://acme.example/node/by-hand');
+    const worker = deployment.spawnWorker({ 'acme/desk': named, 'globex/desk': named }, await argumentsFor(identity));
     for (const caller of [acme, globex]) expect(outputOf(await caller.send('x'))).toBe(worker.name);
     expect(await (await dial(identity, [])).renew((await signingRequest()).csr)).toBe(
       'Only an enrolled worker can renew its own certificate',
@@ -199,6 +200,12 @@ describe('scope', () => {
       1,
       expect.stringContaining('/node/by-hand has been revoked'),
     ]);
+  });
+
+  test('an enrolled node whose record a restore has lost is refused, and not taken for unscoped', async () => {
+    const identity = await issuedBy(server, 'spiffe://acme.example/node/enrolled-after-the-backup');
+    const worker = deployment.spawnWorker({ 'acme/desk': named }, await argumentsFor(identity));
+    expect([await worker.exited, worker.output]).toEqual([1, expect.stringContaining('has no record that')]);
   });
 
   test('a revoked worker loses its session, and is refused even with a new certificate', async () => {

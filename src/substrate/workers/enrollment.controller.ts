@@ -15,7 +15,7 @@ import { DEPLOYMENT } from '../audit/commands/record-changes.js';
 import { invalidToken } from '../identity/model/principal.js';
 import { IssueCertificate } from '../pki/commands/issue-certificate.js';
 import { EnrolledDto, EnrollmentDto } from './model/worker.dto.js';
-import { actorOfNode } from './nodes.js';
+import { actorOfNode, ENROLLED_PREFIX } from './nodes.js';
 
 const MAX_BODY_BYTES = 32 * 1024;
 
@@ -60,7 +60,7 @@ export class EnrollmentController {
     const { address, domain } = wireOf(this.settings);
     await this.rates.admit(String(request.ip), limits.tokenRequestsPerMinute, variableOf('tokenRequestsPerMinute'));
     const { token, csr } = parseBody(EnrollmentDto, await new RequestBody(response, limits, MAX_BODY_BYTES).json());
-    const [hash, name] = [hashOfToken(token), timeOrderedUuid()];
+    const [hash, name] = [hashOfToken(token), ENROLLED_PREFIX + timeOrderedUuid()];
     await checkToken(this.database, hash);
     const issued = await this.commands.execute(
       new IssueCertificate(

@@ -17,6 +17,9 @@ const FIND = sql<{ tenantIds: string[]; isRevoked: boolean }>(
   'SELECT tenant_ids AS "tenantIds", revoked_at IS NOT NULL AS "isRevoked" FROM worker_nodes WHERE name = $1',
 );
 
+/** Marks the ids that enrollment gives, so that one whose record a restore has lost cannot pass for unscoped. */
+export const ENROLLED_PREFIX = 'enrolled-';
+
 export function isInScopeOf({ tenantIds }: WorkerNode, tenantId: string): boolean {
   return tenantIds?.includes(tenantId) ?? true;
 }
@@ -43,6 +46,8 @@ export class Nodes {
     if (name === undefined) throw new Refusal('forbidden', `${id.href} is not a worker of this trust domain`);
     const [record] = await this.find(name);
     if (record?.isRevoked) throw new Refusal('forbidden', `${id.href} has been revoked`);
+    if (!record && name.startsWith(ENROLLED_PREFIX))
+      throw new Refusal('forbidden', `This database has no record that ${id.href} enrolled; it needs a new token`);
     return { name, tenantIds: record?.tenantIds };
   }
 }
