@@ -37,7 +37,8 @@ export class RowCaches {
   }
 
   cached<Args extends (string | number)[], Value>(load: (...args: Args) => Promise<Value>) {
-    const cache = new LRUCache<string, Promise<unknown>>({ max: 10_000, ttl: TTL_MS });
+    // With any resolution, the cache sets a timer at each lookup to remember the time.
+    const cache = new LRUCache<string, Promise<unknown>>({ max: 10_000, ttl: TTL_MS, ttlResolution: 0 });
     this.caches.push(cache);
     return memoise(cache, load);
   }

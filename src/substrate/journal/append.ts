@@ -102,16 +102,15 @@ function columnsOf(appends: { stream: Stream; links: Link[]; row?: SessionRow }[
 
 /** One statement for any number of sessions, each named once. Returns the ids of those that were written. */
 export async function appendToSessions(database: Queryable, writerId: string, appends: Append[]): Promise<Set<string>> {
-  const heads = appends.map(({ stream, expected, row }) => ({
-    id: stream.id,
-    tenant_id: stream.tenantId,
-    expected_seq: expected.seq,
-    expected_epoch: expected.epoch,
-    ...row,
-  }));
+  const heads = appends.map(({ stream, expected, row }) =>
+    Object.assign(
+      { id: stream.id, tenant_id: stream.tenantId, expected_seq: expected.seq, expected_epoch: expected.epoch },
+      row,
+    ),
+  );
   const existing = heads.filter((head) => head.expected_seq > 0).map((head) => head.id);
   const entries = appends.flatMap(({ stream, row: { agent }, usage }) =>
-    usage.map((entry) => ({ id: stream.id, tenant_id: stream.tenantId, agent, ...entry })),
+    usage.map((entry) => Object.assign({ id: stream.id, tenant_id: stream.tenantId, agent }, entry)),
   );
   const values = [...columnsOf(appends), existing, writerId, JSON.stringify(heads), JSON.stringify(entries)];
   const [result] = await database.query(APPEND_TO_SESSIONS, values);

@@ -8,6 +8,7 @@ import { LoadAgentVersion } from '../../agents/queries/load-agent-version.js';
 import { ReadCapRoom } from '../../audit/queries/read-cap-room.js';
 import { FetchWithCredential } from '../../credentials/commands/fetch-with-credential.js';
 import { SettleSession } from '../../sessions/commands/settle-session.js';
+import { CapRoom } from '../../sessions/model/budget.js';
 import type { RecordedEvent } from '../../sessions/model/events.js';
 import type { SessionLog } from '../../sessions/model/session-log.js';
 import type { Session } from '../../sessions/model/session.js';
@@ -25,8 +26,12 @@ export class PrepareExecution extends Command<{ start(log: SessionLog): RunningA
     readonly session: Session,
     readonly past: readonly RecordedEvent[],
     readonly trace: Trace,
-    /** Stands in for the agent's own code, which a worker has. */
-    readonly body?: AgentBody,
+    readonly known: {
+      /** Stands in for the agent's own code, which a worker has. */
+      body?: AgentBody;
+      /** A reading that has just been made. Null if no cap applies. */
+      capRoom?: CapRoom | null;
+    },
   ) {
     super();
   }
@@ -43,7 +48,7 @@ export class PrepareExecutionHandler {
     private readonly lifecycle: Lifecycle,
   ) {}
 
-  async execute({ session, past, trace, body }: PrepareExecution) {
+  async execute({ session, past, trace, known: { body, capRoom: justRead } }: PrepareExecution) {
     const { tenantId, id, agent: name, agentVersion } = session;
     const agent = await this.queries.execute(new LoadAgentVersion(tenantId, name, agentVersion));
     const tools = await this.queries.execute(new GetToolTable());
@@ -52,7 +57,7 @@ export class PrepareExecutionHandler {
 
     const readCapRoom = () =>
       this.queries.execute(new ReadCapRoom({ id: tenantId, name: session.tenant }, session.caller));
-    const capRoom = await readCapRoom();
+    const capRoom = justRead === undefined ? await readCapRoom() : (justRead ?? undefined);
     const start = (log: SessionLog): RunningAgent => {
       const execution = new Execution({
         log,

@@ -18,7 +18,7 @@ import { lineageRefusal, markOf } from '../model/lineage.js';
 import { fold, type Session } from '../model/session.js';
 import { Capacity } from '../ownership/capacity.js';
 import { Dispatcher } from '../ownership/dispatcher.js';
-import { Runner } from '../ownership/runner.js';
+import { Launch, Runner } from '../ownership/runner.js';
 import { Seating } from '../ownership/seating.js';
 import type { SessionDraft } from '../store/session-draft.js';
 import { SessionStore } from '../store/session-store.js';
@@ -83,7 +83,8 @@ export class StartSessionHandler {
       dedupeKey,
     };
 
-    const refusal = this.refusalOf(agent, accepted, await this.queries.execute(new ReadCapRoom(tenant, caller)));
+    const capRoom = await this.queries.execute(new ReadCapRoom(tenant, caller));
+    const refusal = this.refusalOf(agent, accepted, capRoom);
     const repeated = refusal && (await this.findRepeated(tenant.id, dedupeKey));
     if (repeated) return repeated;
     // A relay's first act is its call, which can share that commit too.
@@ -91,7 +92,7 @@ export class StartSessionHandler {
     for (;;) {
       // A refused message keeps no key: it may be sent again.
       const draft = this.open(tenant.id, refusal ? { ...accepted, dedupeKey: undefined } : accepted);
-      const committed = await this.commit(draft, refusal, isEager);
+      const committed = await this.commit(draft, refusal, { eager: isEager, capRoom: capRoom ?? null });
       const session = committed ? fold(draft.session, committed) : await this.findRepeated(tenant.id, dedupeKey);
       if (session) return session;
     }
@@ -127,12 +128,16 @@ export class StartSessionHandler {
     return { code: 'queue_full', reason: `The tenant's queue is at its limit of ${citeLimit(limits, 'tenantQueue')}` };
   }
 
-  private async commit(draft: SessionDraft, refusal?: Refused, eager?: boolean): Promise<RecordedEvent[] | undefined> {
+  private async commit(
+    draft: SessionDraft,
+    refusal: Refused | undefined,
+    how: Launch,
+  ): Promise<RecordedEvent[] | undefined> {
     if (refusal) {
       draft.add([{ type: 'session.refused', data: refusal }]);
       return this.store.writer(draft).begin();
     }
-    if (this.capacity.admitsNow(draft.session)) return this.runner.launch({ draft, past: [] }, { eager });
+    if (this.capacity.admitsNow(draft.session)) return this.runner.launch({ draft, past: [] }, how);
     // Never eager: its input would leave for the worker before the commit.
     const seat = draft.session.onWorker && (await this.seating.seatNewcomer(draft.session));
     if (seat) return this.runner.launch({ draft, past: [] }, { seat });

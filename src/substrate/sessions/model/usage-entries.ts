@@ -42,6 +42,6 @@ export function usageEntriesOf(
   const whose = { caller_id: clientIdOf(caller), caller: labelOf(caller), user_id: caller.user && caller.id };
   return events.flatMap((event) => {
     const amounts = amountsOf(session, event);
-    return amounts ? [{ ...NOTHING, at: new Date(event.at), ...whose, ...amounts }] : [];
+    return amounts ? [Object.assign({ at: new Date(event.at) }, NOTHING, whose, amounts)] : [];
   });
 }

@@ -16,9 +16,10 @@ import type { SessionWriter } from '../store/session-writer.js';
 import { Capacity } from './capacity.js';
 import { Replica } from './replica.js';
 
-interface Launch {
+export interface Launch {
   eager?: boolean;
   seat?: Seat;
+  capRoom?: PrepareExecution['known']['capRoom'];
 }
 
 interface Owned {
@@ -105,7 +106,7 @@ export class Runner {
 
   private async own(
     { draft, past }: Loaded,
-    { eager, seat }: Launch,
+    { eager, seat, capRoom }: Launch,
     onCommit: (events?: RecordedEvent[]) => void,
   ): Promise<void> {
     const { session } = draft;
@@ -117,7 +118,9 @@ export class Runner {
     const trace = beginTenure(session);
     try {
       const replay = draft.sentSeq === 0 ? [] : [...past, ...draft.unsentEvents];
-      const execution = await this.commands.execute(new PrepareExecution(session, replay, trace, seat?.body));
+      const execution = await this.commands.execute(
+        new PrepareExecution(session, replay, trace, { body: seat?.body, capRoom }),
+      );
       draft.add([{ type: 'session.started', data: { owner: this.replica.id, worker: seat?.worker } }]);
       const writer = (owned.writer = this.store.writer(draft));
       const start = () => {
