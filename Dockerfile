@@ -3,10 +3,12 @@ ARG NODE_VERSION=26
 FROM node:${NODE_VERSION}-slim AS build
 WORKDIR /app
 COPY package.json package-lock.json .npmrc ./
-RUN npm ci --include=dev --no-audit --no-fund
+RUN npm ci --include=dev --no-audit --no-fund --ignore-scripts
 COPY nest-cli.json tsconfig.json ormconfig.ts ./
 COPY src src
-RUN npx nest build && chmod +x dist/src/cli/main.js && npm prune --omit=dev --no-audit --no-fund
+COPY console console
+COPY scripts scripts
+RUN node scripts/build.mjs && npm prune --omit=dev --no-audit --no-fund --ignore-scripts
 
 FROM node:${NODE_VERSION}-slim
 # As process 1, Node would ignore SIGTERM until it listens, and would not reap what stdio MCP servers leave behind.
@@ -20,6 +22,7 @@ COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist
 COPY package.json ./
 COPY proto proto
+COPY starter starter
 COPY examples examples
 ENV NODE_ENV=production HOST=0.0.0.0 LEGATION_DATA_DIR=/var/lib/legation
 # By number, because Kubernetes cannot tell that a name is not root.

@@ -30,6 +30,6 @@ The agent answers with a question. To play the whole exchange with the official 
 
   node examples/client.mjs examples/invoice.txt contract
 
-The admin API is described at ${publicUrl}/docs.${process.env.LEGATION_ADMIN_TOKEN ? '' : ` Its token is in ${join(dataDir, 'admin-token')}.`}
+The console is at ${publicUrl}/console, and the API is described at ${publicUrl}/docs.${process.env.LEGATION_ADMIN_TOKEN ? '' : ` The operator's token is in ${join(dataDir, 'admin-token')}.`}
 `);
 });

@@ -7,6 +7,7 @@ import { FederationModule } from './a2a/federation/federation.module.js';
 import { PeerRegistryModule } from './a2a/peer-registry/peer-registry.module.js';
 import { PushModule } from './a2a/push/push.module.js';
 import { TasksModule } from './a2a/tasks/tasks.module.js';
+import { ConsoleModule } from './console/console.module.js';
 import { ManifestModule } from './manifest/manifest.module.js';
 import { PlatformModule } from './platform/platform.module.js';
 import { AdminModule } from './substrate/admin/admin.module.js';
@@ -52,6 +53,7 @@ import { WorkersModule } from './substrate/workers/workers.module.js';
     PeerRegistryModule,
     DelegationModule,
     ManifestModule,
+    ConsoleModule,
   ],
 })
 export class AppModule {}

@@ -1,5 +1,6 @@
 import { request } from 'undici';
 import { adminToken } from '../platform/config/secrets.js';
+import { Settings } from '../platform/config/settings.js';
 import { loadSettings } from '../platform/config/settings.module.js';
 import { lockHolder } from '../platform/database/data-dir-lock.js';
 import { isRecord } from '../platform/json.js';
@@ -32,11 +33,19 @@ export class Api {
   /** By default, the server of this directory's settings, as its operator. */
   static async open({ server, token, tenant }: ApiOptions): Promise<Api> {
     const settings = await loadSettings();
-    const holder = settings.databaseUrl ? undefined : lockHolder(settings.dataDir);
+    const holder = holderOf(settings);
     const bearer = token || process.env.LEGATION_TOKEN || settings.adminToken || (holder && adminToken(settings));
     if (!bearer)
-      throw new Refusal('unauthenticated', 'Give a token with --token, LEGATION_TOKEN or LEGATION_ADMIN_TOKEN');
-    return new Api(server || process.env.LEGATION_SERVER || holder?.url || settings.localUrl, bearer, tenant);
+      throw new Refusal(
+        'unauthenticated',
+        'Give a token with --token, LEGATION_TOKEN or LEGATION_ADMIN_TOKEN, or run this where `legation serve` is running',
+      );
+    return new Api(await Api.address({ server }), bearer, tenant);
+  }
+
+  static async address({ server }: ApiOptions): Promise<string> {
+    const settings = await loadSettings();
+    return new Api(server || process.env.LEGATION_SERVER || holderOf(settings)?.url || settings.localUrl).url;
   }
 
   async ask<Reply>(method: 'GET' | 'POST', path: string, parameters: Parameters = {}, body?: object): Promise<Reply> {
@@ -47,30 +56,36 @@ export class Api {
     return reply as Reply;
   }
 
-  async exchange(method: 'GET' | 'POST', path: string, parameters: Parameters, body?: object) {
+  async exchange(method: 'GET' | 'POST' | 'DELETE', path: string, parameters: Parameters, body?: object) {
     const query = Object.fromEntries(
       Object.entries({ tenant: this.tenant, ...parameters }).filter(([, value]) => value !== undefined),
     );
+    const isForm = body instanceof URLSearchParams;
     const headers = {
       ...(this.token && { authorization: `Bearer ${this.token}` }),
-      ...(body && { 'content-type': 'application/json' }),
+      ...(body && { 'content-type': isForm ? 'application/x-www-form-urlencoded' : 'application/json' }),
     };
     const response = await request(this.url + path, {
       method,
-      query,
+      query: Object.keys(query).length > 0 ? query : undefined,
       headers,
-      body: JSON.stringify(body),
+      body: isForm ? body.toString() : JSON.stringify(body),
       headersTimeout: 0,
     }).catch((error: unknown) => {
       throw new Refusal('unavailable', `The server at ${this.url} did not answer: ${messageOf(error)}`);
     });
     const text = await response.body.text();
-    if (response.statusCode === 200) return { text, headers: response.headers };
+    if (response.statusCode < 300) return { text, headers: response.headers };
     const problem = jsonOrNothing(text);
-    const detail =
-      isRecord(problem) && typeof problem.detail === 'string' ? printable(problem.detail) : 'is it Legation?';
+    const said = isRecord(problem) && (problem.detail ?? problem.error_description ?? problem.error);
+    const detail = typeof said === 'string' ? printable(said) : 'is it Legation?';
     throw new Refusal('unavailable', `The server at ${this.url} answered HTTP ${response.statusCode}: ${detail}`);
   }
+}
+
+/** The server that has this directory's embedded database open. */
+function holderOf({ databaseUrl, dataDir }: Settings) {
+  return databaseUrl ? undefined : lockHolder(dataDir);
 }
 
 function jsonOrNothing(text: string): unknown {

@@ -1,12 +1,30 @@
 #!/usr/bin/env node
+import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
-import { VERSION } from '../platform/version.js';
+import { packagePath, SCHEMA_PATH, VERSION } from '../platform/version.js';
 import type { ApiOptions } from './api.js';
+import { EXIT } from './exit-codes.js';
 import { exit, runCommand } from './run-command.js';
+import type { SendOptions } from './send/send.js';
+import type { TargetOptions } from './target.js';
 import type { WorkerOptions } from './worker.js';
 
 // Each verb is imported when it is run, so that `--help` does not load the server.
-const program = new Command('legation').description('A multi-tenant A2A federation server').version(VERSION);
+const program = new Command('legation')
+  .description('A multi-tenant A2A federation server')
+  .version(VERSION)
+  .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? EXIT.ok : EXIT.usage));
+
+program.hook('preAction', (_program, verb) => {
+  // The log shares standard output.
+  if (verb.opts().json) process.env.LEGATION_LOG_LEVEL = 'silent';
+});
+
+program
+  .command('init')
+  .description('write a small working project: a file, two agents and their secrets')
+  .argument('[directory]', 'where to write it', '.')
+  .action(async (directory: string) => (await import('./init.js')).init(directory));
 
 program
   .command('serve')
@@ -30,6 +48,7 @@ program
   .option('-c, --config <file>', 'the file to apply', 'legation.yaml')
   .option('--dry-run', 'show the difference, and change nothing')
   .option('--prune', 'also remove rows that the file wrote and no longer has')
+  .option('--json', 'print the changes as JSON')
   .action(async (file: string | undefined, options: { config: string; dryRun?: boolean; prune?: boolean }) => {
     await (await import('./apply.js')).apply(file ?? options.config, options);
     exit(0);
@@ -38,7 +57,55 @@ program
 program
   .command('verify')
   .description('check every chain in the journal, and every session row against its events; exit 1 if any is broken')
-  .action(async () => exit((await (await import('./verify.js')).verify()) ? 0 : 1));
+  .option('--json', 'print the result as JSON')
+  .action(async (options: { json?: boolean }) =>
+    exit((await (await import('./verify.js')).verify(options)) ? EXIT.ok : EXIT.failure),
+  );
+
+program
+  .command('schema')
+  .description("print the file's JSON Schema")
+  .action(() => void process.stdout.write(readFileSync(packagePath(SCHEMA_PATH))));
+
+const repeated = (value: string, earlier: string[] = []) => [...earlier, value];
+const toAgent = (name: string) =>
+  program
+    .command(name)
+    .argument('<agent>', 'the URL of any A2A agent or of its card, or tenant/agent on your own server')
+    .option('--token <token>', 'a bearer token (default, for a URL: LEGATION_SEND_TOKEN)')
+    .option(
+      '--client <id>',
+      'for a URL, an OAuth client whose secret is LEGATION_CLIENT_SECRET; otherwise which client to be',
+    )
+    .option('--token-url <url>', "that client's token endpoint (default: a Legation server's)")
+    .option(
+      '-H, --header <name: value>',
+      'another header, such as an API key; it may be given more than once',
+      repeated,
+    )
+    .option('--endpoint <url>', 'in place of the address on the card')
+    .option('--server <url>', 'your own server, for tenant/agent');
+
+toAgent('send')
+  .description('send a message to an agent, print its answer as it comes, and answer its questions')
+  .argument('[text...]', 'the message; - reads standard input')
+  .option('-f, --file <path>', 'a file to send; it may be given more than once', repeated)
+  .option('--data <json>', 'a data part')
+  .option('--task <id>', 'answer a task that waits')
+  .option('--context <id>', 'go on with a conversation')
+  .option('--budget <usd>', 'the most that it may spend')
+  .option('-o, --output <directory>', 'where to save the files that it returns')
+  .option('--json', 'print only the task as it ends, as JSON')
+  .action(async (agent: string, words: string[], options: SendOptions) =>
+    exit(await (await import('./send/send.js')).send(agent, words, options)),
+  );
+
+toAgent('probe')
+  .description("read an agent's card: what it offers, how to authenticate, and what it hands back")
+  .option('--json', 'print it as the API does')
+  .action(async (agent: string, options: TargetOptions) =>
+    exit((await (await import('./probe.js')).probe(agent, options)) ? EXIT.ok : EXIT.failure),
+  );
 
 program
   .command('worker')

@@ -5,6 +5,11 @@ export function printable(text: string): string {
   return text.replace(UNPRINTABLE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 
+/** The same, keeping its lines and tabs. */
+export function printableLines(text: string): string {
+  return text.replace(/\r(?=\n|$)/g, '').replace(/[^\n\t]+/g, printable);
+}
+
 export function printJson(value: unknown): void {
   console.log(printable(JSON.stringify(value)));
 }

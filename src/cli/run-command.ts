@@ -1,12 +1,22 @@
-import { Refusal } from '../platform/refusal.js';
+import { messageOf, Refusal } from '../platform/refusal.js';
+import { EXIT } from './exit-codes.js';
+import { printableLines } from './print.js';
 
 /** A mistake of the user's gets its message alone; anything else is our fault, and gets its stack. */
 export async function runCommand(command: () => Promise<void>): Promise<void> {
+  // A reader such as `head` may leave early.
+  process.stdout.on('error', (error: NodeJS.ErrnoException) =>
+    process.exit(error.code === 'EPIPE' ? EXIT.ok : EXIT.failure),
+  );
   try {
     await command();
   } catch (error) {
-    console.error(error instanceof Refusal ? error.message : error instanceof Error ? error.stack : error);
-    exit(1);
+    console.error(
+      printableLines(
+        error instanceof Refusal ? error.message : (error instanceof Error && error.stack) || messageOf(error),
+      ),
+    );
+    exit(EXIT.failure);
   }
 }
 

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { createServer, type Server } from 'node:http';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { NestFactory } from '@nestjs/core';
@@ -61,6 +62,12 @@ export async function serve({ config, apply }: { config?: string; apply: boolean
   for (const signal of ['SIGTERM', 'SIGINT'])
     process.on(signal, () => void (stopping ??= shutDown(app, server, flushTraces)));
   log.info({ url: settings.publicUrl, database: settings.databaseUrl ? 'postgres' : 'embedded' }, 'listening');
+  if (process.stderr.isTTY) {
+    const token = settings.adminToken
+      ? 'LEGATION_ADMIN_TOKEN'
+      : `the token in ${join(settings.dataDir, 'admin-token')}`;
+    console.error(`\nThe console is at ${settings.publicUrl}/console. Sign in with ${token}.\n`);
+  }
 }
 
 /** Sessions are handed over first; then requests that wait on them get a moment to see another replica finish them. */

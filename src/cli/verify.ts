@@ -5,12 +5,14 @@ import { adminToken } from '../platform/config/secrets.js';
 import { loadSettings } from '../platform/config/settings.module.js';
 import { lockHolder } from '../platform/database/data-dir-lock.js';
 import { Refusal } from '../platform/refusal.js';
-import { type Verification, VerifyJournal } from '../substrate/sessions/queries/verify-journal.js';
+import { VerifyJournal, Verification } from '../substrate/sessions/queries/verify-journal.js';
 import { Api } from './api.js';
 import { withApplication } from './application.js';
+import { printJson, printable } from './print.js';
+import { withProgress } from './progress.js';
 
 /** Resolves to whether all is well. */
-export async function verify(): Promise<boolean> {
+export async function verify({ json }: { json?: boolean }): Promise<boolean> {
   const settings = await loadSettings();
   if (!settings.databaseUrl && !existsSync(settings.dataDir)) {
     throw new Refusal(
@@ -20,15 +22,23 @@ export async function verify(): Promise<boolean> {
   }
   // Only one process can open the embedded database.
   const server = settings.databaseUrl ? undefined : lockHolder(settings.dataDir);
-  const { streams, events, tombstones, problems } = server
-    ? await (
-        await Api.open({ server: server.url, token: adminToken(settings) })
-      ).ask<Verification>('POST', '/admin/verify')
-    : await withApplication(AppModule, (app) => app.get(QueryBus).execute(new VerifyJournal()));
+  let progress = 'Checking';
+  const query = new VerifyJournal((soFar) => (progress = `Checking: ${soFar.events} events so far`));
+  const result = await withProgress(
+    () => progress,
+    () =>
+      server
+        ? new Api(server.url, adminToken(settings)).ask<Verification>('POST', '/admin/verify')
+        : withApplication(AppModule, (app) => app.get(QueryBus).execute(query)),
+  );
+  if (json) printJson(result);
+  else printVerification(result);
+  return result.problems.length === 0;
+}
 
-  for (const { kind, stream, problem } of problems) console.log(`${kind} ${stream}: ${problem}`);
+function printVerification({ streams, events, tombstones, problems }: Verification): void {
+  for (const { kind, stream, problem } of problems) console.log(printable(`${kind} ${stream}: ${problem}`));
   console.log(
     `Checked ${events} events in ${streams} streams${tombstones > 0 ? `, and ${tombstones} tombstones` : ''}: ${problems.length > 0 ? `${problems.length} broken` : 'all intact'}.`,
   );
-  return problems.length === 0;
 }

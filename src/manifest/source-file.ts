@@ -7,6 +7,11 @@ import type { Problems } from './tenant-declaration.js';
 const MAX_DEPTH = 64;
 const REFERENCE = /\$\$\{|\$\{(?:([A-Za-z_]\w*)(?::-([^}]*))?\})?/g;
 
+/** YAML forbids them, and editors write them. A tab that follows spaces is a text's own, and stays. */
+function withoutTabIndents(text: string): string {
+  return text.replace(/^\t+/gm, (tabs) => '  '.repeat(tabs.length));
+}
+
 /** The file's text, parsed, and able to say which line a key is on. JSON is read as the YAML that it is. */
 export class SourceFile {
   private constructor(
@@ -20,7 +25,7 @@ export class SourceFile {
       throw new Refusal('invalid', `${path} could not be read: ${messageOf(error)}`);
     });
     // YAML ends a line at a lone CR, which the parser does not.
-    const text = saved.replace(/\r\n?/g, '\n');
+    const text = withoutTabIndents(saved.replace(/\r\n?/g, '\n'));
     const lines = new LineCounter();
     // A pretty error would quote the line, which may hold a secret.
     const document = parseDocument(text, { lineCounter: lines, merge: true, prettyErrors: false, stringKeys: true });

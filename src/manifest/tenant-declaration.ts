@@ -2,6 +2,7 @@ import type { CommandBus } from '@nestjs/cqrs';
 import { PEERS } from '../a2a/peer-registry/commands/put-peer.js';
 import { isRecord } from '../platform/json.js';
 import { fieldPath, invalid, Refusal, type Violation } from '../platform/refusal.js';
+import { unknownKey } from '../platform/suggest.js';
 import type { Change } from '../substrate/admin/change.js';
 import { checkId, checkMayWrite, type Collection } from '../substrate/admin/collection.js';
 import { parseBody, type BodyOptions } from '../substrate/admin/validation.js';
@@ -62,7 +63,7 @@ export class Problems {
     if (!isRecord(value ?? {})) this.add(path, 'must be an object');
     const entries = Object.entries(isRecord(value) ? value : {});
     for (const [key] of entries)
-      if (knownKeys && !knownKeys.includes(key)) this.add([...path, key], 'is not a known key');
+      if (knownKeys && !knownKeys.includes(key)) this.add([...path, key], unknownKey(key, knownKeys));
     return entries;
   }
 
@@ -79,9 +80,10 @@ export async function parseTenant(
 ): Promise<TenantDeclaration> {
   await problems.under(path, () => checkId(name, path.length > 0 ? '' : 'tenant'));
   const sections = new Map(problems.entries(path, body));
-  const own = [...sections].filter(([key]) => !COLLECTIONS.some((collection) => collection.name === key));
+  const siblings = COLLECTIONS.map((collection) => collection.name);
+  const own = [...sections].filter(([key]) => !siblings.includes(key));
   const settings =
-    (await problems.under(path, () => parseBody(TenantDto, Object.fromEntries(own), { fromText }))) ?? {};
+    (await problems.under(path, () => parseBody(TenantDto, Object.fromEntries(own), { fromText, siblings }))) ?? {};
   const rows: RowDeclaration[] = [];
   for (const collection of COLLECTIONS) {
     for (const [id, declared] of problems.entries([...path, collection.name], sections.get(collection.name))) {

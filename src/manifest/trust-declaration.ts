@@ -24,7 +24,7 @@ export async function parseTrustBundles(
       if (file !== undefined && (typeof file !== 'string' || 'pem' in rest))
         throw invalidField('file', 'must be a path, and stand in place of pem');
       const read = file && { pem: await readPem(resolve(directory, file)) };
-      bundles.set(domain, parseBody(TrustBundleDto, { ...rest, ...read }, { fromText: true }));
+      bundles.set(domain, parseBody(TrustBundleDto, { ...rest, ...read }, { fromText: true, siblings: ['file'] }));
     });
   }
   return bundles;

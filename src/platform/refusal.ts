@@ -42,7 +42,7 @@ export class Refusal extends Error {
   }
 }
 
-const MAX_VIOLATIONS = 20;
+export const MAX_VIOLATIONS = 20;
 
 export function invalid(violations: Violation[]): Refusal {
   const shown = violations.slice(0, MAX_VIOLATIONS);

@@ -6,7 +6,7 @@ import { wireUsage } from '../wire/federation.js';
 import { type PeerClaim, REMOTE_USAGE } from '../wire/peer-claim.js';
 import { artifactDigest, isReceiptFor } from '../wire/receipt.js';
 import { asPeerFailure } from './client/failures.js';
-import type { KnownCard } from './client/peer-cards.js';
+import type { KnownCard } from './client/known-card.js';
 import { PeerKeys } from './client/peer-keys.js';
 import type { PeerLink } from './client/peer-link.js';
 import type { RemoteTask } from './remote-task.js';

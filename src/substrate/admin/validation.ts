@@ -1,7 +1,8 @@
 import type { Type } from '@nestjs/common';
-import { ValidateBy, ValidateIf, validateSync, type ValidationError } from 'class-validator';
+import { getMetadataStorage, ValidateBy, ValidateIf, validateSync, type ValidationError } from 'class-validator';
 import { isRecord } from '../../platform/json.js';
-import { fieldPath, invalid, type Violation } from '../../platform/refusal.js';
+import { fieldPath, invalid, MAX_VIOLATIONS, type Violation } from '../../platform/refusal.js';
+import { unknownKey } from '../../platform/suggest.js';
 
 const NESTED = Symbol('nested');
 
@@ -33,6 +34,8 @@ export function IsHttpUrl(): PropertyDecorator {
 export interface BodyOptions {
   /** Query strings and `${NAME}` references give text where a number or a boolean is meant. */
   fromText?: boolean;
+  /** Keys that may stand beside the body's own, for suggestions. */
+  siblings?: string[];
 }
 
 /** Checks a body against its class, refusing unknown keys, and returns it as plain data. */
@@ -46,7 +49,7 @@ export function parseBody<Body extends object>(type: Type<Body>, body: unknown, 
 function check(
   type: Type<object>,
   body: unknown,
-  { fromText, path = [] }: BodyOptions & { path?: PropertyKey[] },
+  { fromText, siblings = [], path = [] }: BodyOptions & { path?: PropertyKey[] },
   violations: Violation[],
 ): unknown {
   const report = (message: string, ...keys: PropertyKey[]) =>
@@ -56,12 +59,15 @@ function check(
   const parsed: Record<string, unknown> = {};
   const metadata = (name: string | symbol, key: string): unknown =>
     Reflect.getMetadata(name, type.prototype as object, key);
+  // A flood of unknown keys is not worth a suggestion each.
+  const reportUnknown = (key: string) =>
+    violations.length < MAX_VIOLATIONS && report(unknownKey(key, [...keysOf(type), ...siblings]), key.slice(0, 100));
   for (const [key, value] of Object.entries(body)) {
     const declared = metadata('design:type', key);
     const nested = metadata(NESTED, key) as Type<object> | undefined;
     const descend = (item: unknown, ...keys: PropertyKey[]) =>
       nested ? check(nested, item, { fromText, path: [...path, key, ...keys] }, violations) : item;
-    if (!declared) report('is not a known key', key.slice(0, 100));
+    if (!declared) reportUnknown(key);
     else if (nested && declared === Array && Array.isArray(value))
       parsed[key] = value.map((item, index) => descend(item, index));
     else if (nested && declared !== Array && isRecord(value)) parsed[key] = descend(value);
@@ -74,6 +80,12 @@ function check(
     report(messageFor(error), error.property);
   }
   return parsed;
+}
+
+function keysOf(type: Type<object>): string[] {
+  return getMetadataStorage()
+    .getTargetValidationMetadatas(type, '', true, false)
+    .map(({ propertyName }) => propertyName);
 }
 
 function readText(declared: unknown, value: unknown): unknown {

@@ -5,7 +5,7 @@ import { invalidResponse } from '../../wire/peer-failure.js';
 import { findTaskWith, type PeerFrame, readFrame } from '../../wire/peer-replies.js';
 import { grpcTransport } from './grpc-transport.js';
 import { jsonRpcTransport, restTransport } from './http-transports.js';
-import type { KnownCard } from './peer-cards.js';
+import type { KnownCard } from './known-card.js';
 import type { PeerLink } from './peer-link.js';
 import type { Bounds, PeerRequest } from './transport.js';
 

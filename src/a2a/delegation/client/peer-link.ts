@@ -1,19 +1,15 @@
-import type { CommandBus, QueryBus } from '@nestjs/cqrs';
 import { createParser } from 'eventsource-parser';
 import { citeLimit, type Limits } from '../../../platform/config/settings.js';
 import { isRecord, measureJson } from '../../../platform/json.js';
 import type { MutualTls } from '../../../platform/pki/trust.js';
-import {
-  FetchWithCredential,
-  type FetchOptions,
-} from '../../../substrate/credentials/commands/fetch-with-credential.js';
+import { type FetchOptions } from '../../../substrate/credentials/commands/fetch-with-credential.js';
 import { Redactor } from '../../../substrate/credentials/model/redactor.js';
-import { Authorise, type Authorisation } from '../../../substrate/credentials/queries/authorise.js';
-import { GetMutualTls } from '../../../substrate/pki/queries/get-mutual-tls.js';
+import { type Authorisation } from '../../../substrate/credentials/queries/authorise.js';
 import { clipText } from '../../../substrate/tools/model/clip.js';
 import type { Peer } from '../../peer-registry/model/peer.entity.js';
 import { invalidResponse, PeerFailure } from '../../wire/peer-failure.js';
 import { httpFailure } from './failures.js';
+import { PeerAccess } from './peer-access.js';
 
 /** A reply wraps what it repeats of a request in a few more levels. */
 const ENVELOPE_DEPTH = 8;
@@ -25,8 +21,7 @@ export class PeerLink {
   redactor = new Redactor([]);
 
   constructor(
-    private readonly commands: CommandBus,
-    private readonly queries: QueryBus,
+    private readonly access: PeerAccess,
     readonly peer: Omit<Peer, 'name' | 'managedBy' | 'createdAt' | 'lastProbe'>,
     readonly limits: Limits,
   ) {}
@@ -39,13 +34,13 @@ export class PeerLink {
   ): Promise<Response> {
     const { tenantId, author, spec } = this.peer;
     const mutualTls = options.byWebPki ? undefined : await this.mutualTls();
-    const command = new FetchWithCredential(tenantId, url, init, {
+    const { response, redactor } = await this.access.fetch(tenantId, url, init, {
       credential: spec.credential,
       ...options,
       author,
       mutualTls,
     });
-    const { response, redactor } = await this.commands.execute(command);
+
     this.redactor = this.redactor.with(redactor.secrets);
     const isProblem = response.headers.get('content-type') === 'application/problem+json';
     if (!mutualTls || !isProblem || (response.status !== 401 && response.status !== 403)) return response;
@@ -59,7 +54,7 @@ export class PeerLink {
   async mutualTls(): Promise<MutualTls | undefined> {
     const { tenantId, spec } = this.peer;
     const theirId = spec.trust?.spiffeId;
-    return theirId === undefined ? undefined : this.queries.execute(new GetMutualTls(tenantId, theirId));
+    return theirId === undefined ? undefined : this.access.mutualTls(tenantId, theirId);
   }
 
   /** The row's own headers. Outside any context, such as for the card, the peer's id stands in for one. */
@@ -72,8 +67,7 @@ export class PeerLink {
   /** For a binding that is not HTTP. With `refused`, the credentials that replace those. */
   async authorise(url: URL, refused?: Authorisation): Promise<Authorisation> {
     const { tenantId, spec } = this.peer;
-    const authorisation = await (refused?.renew?.() ??
-      this.queries.execute(new Authorise(tenantId, url, { credential: spec.credential })));
+    const authorisation = await (refused?.renew?.() ?? this.access.authorise(tenantId, url, spec.credential));
     this.redactor = this.redactor.with(authorisation.secrets);
     return authorisation;
   }

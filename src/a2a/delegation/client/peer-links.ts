@@ -4,19 +4,24 @@ import { Settings } from '../../../platform/config/settings.js';
 import { retryThroughOutages } from '../../../platform/database/outage.js';
 import { Lifecycle } from '../../../platform/lifecycle.js';
 import { FindPeer } from '../../peer-registry/queries/find-peer.js';
+import { PeerAccess, storedAccess } from './peer-access.js';
 import { PeerLink } from './peer-link.js';
 
 @Injectable()
 export class PeerLinks {
+  private readonly access: PeerAccess;
+
   constructor(
-    private readonly commands: CommandBus,
+    commands: CommandBus,
     private readonly queries: QueryBus,
     private readonly lifecycle: Lifecycle,
     private readonly settings: Settings,
-  ) {}
+  ) {
+    this.access = storedAccess(commands, queries);
+  }
 
   to(peer: PeerLink['peer']): PeerLink {
-    return new PeerLink(this.commands, this.queries, peer, this.settings.limits);
+    return new PeerLink(this.access, peer, this.settings.limits);
   }
 
   async named(tenantId: string, name: string): Promise<PeerLink | null> {

@@ -14,8 +14,8 @@ import { parseBody } from '../../admin/validation.js';
 import { ConfirmPrincipal } from '../../identity/queries/confirm-principal.js';
 import { FollowSession } from '../queries/follow-session.js';
 import { SessionStore } from '../store/session-store.js';
-import { EventDto, EventQueryDto } from './session.dto.js';
 import { eventView } from './session-views.js';
+import { EventDto, EventQueryDto } from './session.dto.js';
 
 const PAGE_SIZE = 1000;
 
@@ -36,9 +36,11 @@ export class SessionEventsController {
   @ApiPage([EventDto], EventQueryDto)
   async events(@Admin() admin: AdminRequest, @Param('id') id: string) {
     const { after = 0 } = admin.query(EventQueryDto);
-    const { past } = await this.store.load({ tenantId: admin.tenant.id, id });
-    const end = after + PAGE_SIZE;
-    return { items: past.slice(after, end).map(eventView), nextCursor: end < past.length ? String(end) : null };
+    const events = await this.store.page({ tenantId: admin.tenant.id, id }, after, PAGE_SIZE + 1);
+    return {
+      items: events.slice(0, PAGE_SIZE).map(eventView),
+      nextCursor: events.length > PAGE_SIZE ? String(after + PAGE_SIZE) : null,
+    };
   }
 
   @Get('follow')

@@ -21,7 +21,11 @@ export interface Verification {
 }
 
 /** Checks every stream's chain, and every session's row against its events. Safe beside live traffic. */
-export class VerifyJournal extends Query<Verification> {}
+export class VerifyJournal extends Query<Verification> {
+  constructor(readonly onProgress?: (soFar: Verification) => void) {
+    super();
+  }
+}
 
 interface Head extends Stream {
   seq: number;
@@ -53,7 +57,7 @@ export class VerifyJournalHandler {
     private readonly keyring: Keyring,
   ) {}
 
-  async execute(): Promise<Verification> {
+  async execute({ onProgress }: VerifyJournal): Promise<Verification> {
     const result: Verification = { streams: 0, events: 0, tombstones: 0, problems: [] };
     for (let after: string | undefined = NIL; after;) {
       const heads: Head[] = withinBytes(await this.database.query(HEADS, [after]), PAGE_BYTES);
@@ -69,6 +73,7 @@ export class VerifyJournalHandler {
         result.events += links.length;
       }
       after = heads.at(-1)?.id;
+      onProgress?.(result);
     }
     for await (const { stream, problem } of checkTombstones(this.database, this.keyring)) {
       if (problem) result.problems.push({ stream, kind: 'tombstone', problem });

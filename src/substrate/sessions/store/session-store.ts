@@ -44,6 +44,11 @@ export class SessionStore {
     return { draft: SessionDraft.continue(this.journal, ref, links, past), past };
   }
 
+  async page(ref: SessionRef, afterSeq: number, size: number): Promise<RecordedEvent[]> {
+    await this.visible(ref, 1);
+    return (await this.journal.read(ref, afterSeq, size)).map(eventOf<SessionEvent>);
+  }
+
   writer(draft: SessionDraft): SessionWriter {
     return new SessionWriter(this.journal, draft, this.lifecycle.closing);
   }
@@ -69,8 +74,8 @@ export class SessionStore {
   }
 
   /** What is someone else's looks exactly like what does not exist. */
-  private async visible(ref: SessionRef): Promise<{ links: Link[]; past: RecordedEvent[] }> {
-    const links = isUuid(ref.id) && ref.id === ref.id.toLowerCase() ? await this.journal.read(ref) : [];
+  private async visible(ref: SessionRef, limit?: number): Promise<{ links: Link[]; past: RecordedEvent[] }> {
+    const links = isUuid(ref.id) && ref.id === ref.id.toLowerCase() ? await this.journal.read(ref, 0, limit) : [];
     const past = links.map(eventOf<SessionEvent>);
     const accepted = past[0]?.type === 'session.accepted' ? past[0].data : undefined;
     if (!accepted || !isInScope(ref, ref.tenantId, accepted)) throw sessionNotFound();

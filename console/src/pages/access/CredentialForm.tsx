@@ -1,0 +1,70 @@
+import { useState } from 'react';
+import { api, at, exists } from '../../api/client';
+import { useTenant } from '../../shell/tenant';
+import { Choice, Field, IdField, TextArea } from '../../ui/fields';
+import { Form, type Values } from '../../ui/Form';
+
+const FIELDS = {
+  bearer: <Field name="token" label="Token" type="password" required />,
+  header: (
+    <>
+      <Field name="name" label="Header" required placeholder="X-API-Key" />
+      <Field name="value" label="Value" type="password" required />
+    </>
+  ),
+  oauth2: (
+    <>
+      <Field name="tokenUrl" label="Token URL" type="url" required />
+      <Field name="clientId" label="Client id" required />
+      <Field name="clientSecret" label="Client secret" type="password" required />
+      <Field name="scope" label="Scope" />
+    </>
+  ),
+  'jwt-bearer': (
+    <>
+      <TextArea
+        name="serviceAccount"
+        label="Service account key file"
+        required
+        spellCheck={false}
+        hint="The JSON that Google gives"
+      />
+      <Field name="scope" label="Scope" />
+    </>
+  ),
+};
+
+export function CredentialForm() {
+  const { admin } = useTenant();
+  const [type, setType] = useState<keyof typeof FIELDS>('bearer');
+  const [saved, setSaved] = useState<string>();
+  const save = async ({ id, ...body }: Values) => {
+    const name = String(id);
+    const path = admin + at`/credentials/${name}`;
+    if ((await exists(path)) && !window.confirm(`Replace the credential ${name}?`)) return;
+    await api('PUT', path, { body });
+    setType('bearer');
+    setSaved(name);
+  };
+  return (
+    <Form submit="Save the credential" onSubmit={save} beside={<span role="status">{saved && `Saved ${saved}.`}</span>}>
+      <IdField />
+      <Choice
+        name="type"
+        label="Type"
+        options={Object.keys(FIELDS)}
+        value={type}
+        onChange={({ target }) => setType(target.value as typeof type)}
+      />
+      <div key={type} className="stack">
+        {FIELDS[type]}
+      </div>
+      <Field
+        name="hosts"
+        label="Hosts"
+        isList
+        hint="Where it may be sent. By default, the first host that it is used for"
+      />
+    </Form>
+  );
+}

@@ -1,0 +1,78 @@
+import { useState } from 'react';
+import { api } from '../../api/client';
+import { useTenant } from '../../shell/tenant';
+import { Action, type Secret, ShownOnce } from '../../ui/feedback';
+import { Checks, Field, RowChoice } from '../../ui/fields';
+import { Form, type Values } from '../../ui/Form';
+import { Page, Section } from '../../ui/Page';
+import { List } from '../../ui/Table';
+import { Time } from '../../ui/values';
+import { SCOPES } from './Clients';
+
+interface Token {
+  id: string;
+  client: string;
+  scopes: string[];
+  description?: string;
+  expiresAt: string;
+  lastUsedAt: string | null;
+}
+
+export function Tokens() {
+  const { admin } = useTenant();
+  const path = `${admin}/tokens`;
+  const [secret, setSecret] = useState<Secret>();
+  const make = async ({ days, ...rest }: Values) => {
+    const body = { ...rest, expiresInSeconds: Math.round(Number(days) * 86_400) };
+    const { client, token } = await api<Token & { token: string }>('POST', path, { body });
+    setSecret({ of: `A token for ${client}`, value: token });
+  };
+  return (
+    <Page title="Tokens" about="Long-lived bearer tokens, for callers that cannot do OAuth.">
+      <ShownOnce secret={secret} />
+      <List<Token>
+        name="Tokens"
+        path={path}
+        empty="There are no tokens. A client that uses OAuth needs none."
+        columns={{
+          Client: ({ client }) => client,
+          Description: ({ description }) => <span className="text">{description}</span>,
+          Scopes: ({ scopes }) => scopes.join(', '),
+          Expires: ({ expiresAt }) => <Time at={expiresAt} />,
+          'Last used': ({ lastUsedAt }) => <Time at={lastUsedAt} otherwise="never" />,
+          Actions: ({ id, client }) => (
+            <Action
+              on={`the token of ${client}`}
+              confirm={`Revoke this token of ${client}?`}
+              act={() => api('DELETE', `${path}/${id}`)}
+            >
+              Revoke
+            </Action>
+          ),
+        }}
+      />
+      <Section title="Make a token">
+        <Form submit="Make the token" onSubmit={make}>
+          <RowChoice
+            name="client"
+            label="Client"
+            required
+            of={`${admin}/clients`}
+            hint="Whose tasks, limits and bill it shares"
+          />
+          <Checks name="scopes" label="Scopes, if not all of the client's" options={SCOPES} />
+          <Field name="description" label="Description" />
+          <Field
+            name="days"
+            label="Days until it expires"
+            type="number"
+            required
+            min={1}
+            max={3650}
+            defaultValue={90}
+          />
+        </Form>
+      </Section>
+    </Page>
+  );
+}

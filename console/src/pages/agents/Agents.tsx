@@ -1,0 +1,42 @@
+import { Link } from 'wouter';
+import type { Agent } from '../../api/types';
+import { useTenant } from '../../shell/tenant';
+import { Page } from '../../ui/Page';
+import { List } from '../../ui/Table';
+import { Badge } from '../../ui/values';
+
+export function Reach({ agent }: { agent: Agent }) {
+  return agent.served ? (
+    <Badge tone="good">{agent.public ? 'served, public card' : 'served'}</Badge>
+  ) : (
+    <Badge>not served</Badge>
+  );
+}
+
+export function Agents() {
+  return (
+    <Page
+      title="Agents"
+      about="A served agent takes tasks from this tenant's clients, over A2A."
+      actions={
+        <Link to="/publish" className="button primary">
+          Publish an agent
+        </Link>
+      }
+    >
+      <List<Agent>
+        name="Agents"
+        path={`${useTenant().admin}/agents`}
+        empty="There are no agents yet. Publish a model or a relay here, or declare a module in legation.yaml."
+        columns={{
+          Agent: ({ id }) => <Link to={`/agents/${id}`}>{id}</Link>,
+          Kind: ({ kind }) => kind,
+          A2A: (agent) => <Reach agent={agent} />,
+          Description: ({ description }) => <span className="text brief">{description}</span>,
+          'Managed by': ({ managedBy }) => managedBy,
+          '#Version': ({ version }) => version,
+        }}
+      />
+    </Page>
+  );
+}

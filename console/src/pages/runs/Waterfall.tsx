@@ -1,0 +1,86 @@
+import { useEffect } from 'react';
+import { at } from '../../api/client';
+import { useRead } from '../../api/queries';
+import type { RunNode, RunTree, Session } from '../../api/types';
+import { useTenant } from '../../shell/tenant';
+import { Loaded } from '../../ui/feedback';
+import { Table } from '../../ui/Table';
+import { dollars, duration, State } from '../../ui/values';
+
+/** Each reading asks the peers too, so it is not made for every event. */
+const REFRESH_MS = 5000;
+const INDENT_PX = 18;
+
+type Hop = RunNode & { id: string; depth: number; from: number };
+
+function hopsOf(node: RunNode, id = '0', depth = 0): Hop[] {
+  const below = node.children.flatMap((child, index) => hopsOf(child, `${id}.${index}`, depth + 1));
+  return [{ ...node, id, depth, from: Date.parse(node.started_at ?? '') }, ...below];
+}
+
+export function Waterfall({ session: { id, state, outcome } }: { session: Session }) {
+  const tree = useRead<RunTree>(at`/runs/${id}/tree?tenant=${useTenant().tenant}`, !outcome && REFRESH_MS);
+  const { refetch } = tree;
+  useEffect(() => void refetch({ cancelRefetch: false }), [refetch, state]);
+  return <Loaded query={tree}>{(tree) => <Hops tree={tree} />}</Loaded>;
+}
+
+function Hops({ tree }: { tree: RunTree }) {
+  const hops = hopsOf(tree);
+  const timed = hops.filter(({ from }) => !Number.isNaN(from));
+  const endOf = ({ from, duration_ms }: Hop) => (duration_ms === undefined ? Date.now() : from + duration_ms);
+  const start = Math.min(...timed.map(({ from }) => from));
+  const span = Math.max(1, ...timed.map((hop) => endOf(hop) - start));
+  const percent = (ms: number) => `${(100 * ms) / span}%`;
+  const { metered, unconfirmed, unpriced_calls } = tree.totals;
+
+  return (
+    <>
+      <Table
+        name="Hops"
+        rows={hops}
+        columns={{
+          Agent: ({ depth, agent, peer, opaque, omitted, reason, code }) => (
+            <div style={{ paddingLeft: depth * INDENT_PX }}>
+              {depth > 0 && <span aria-hidden>↳ </span>}
+              <bdi>{agent ?? peer ?? 'unnamed'}</bdi>
+              {agent && peer && <span className="muted"> via {peer}</span>}
+              {[reason ?? code, opaque, omitted && `${omitted} more hops are not shown`].filter(Boolean).map((note) => (
+                <small key={note} className="muted text">
+                  {note}
+                </small>
+              ))}
+            </div>
+          ),
+          State: ({ state }) => state && <State of={state} />,
+          When: (hop) => (
+            <div className="track">
+              {timed.includes(hop) && (
+                <div
+                  role="img"
+                  aria-label={`Began after ${duration(hop.from - start)}`}
+                  className={hop.metered ? 'bar' : 'bar reported'}
+                  style={{ left: percent(hop.from - start), width: percent(endOf(hop) - hop.from) }}
+                />
+              )}
+            </div>
+          ),
+          '#Took': ({ duration_ms }) => (duration_ms === undefined ? '–' : duration(duration_ms)),
+          '#Metered': ({ metered, unpriced_calls }) =>
+            metered ? dollars(unpriced_calls && !metered.cost_usd ? null : metered.cost_usd) : '–',
+          '#Reported': ({ claim }) =>
+            claim ? `${dollars(claim.cost_usd)}, ${claim.signed ? 'signed' : 'unsigned'}` : '–',
+        }}
+      />
+      <p>
+        Metered in all: <b>{dollars(metered.cost_usd)}</b>
+        {unconfirmed.cost_usd > 0 &&
+          `, and ${dollars(unconfirmed.cost_usd)} more reported by peers that show no record`}
+        .{unpriced_calls && ` The price of ${unpriced_calls} of the calls is unknown.`}{' '}
+        {hops.length > 1 && (
+          <span className="muted">What a peer reports covers its whole branch, and each hop is on its own clock.</span>
+        )}
+      </p>
+    </>
+  );
+}

@@ -1,0 +1,43 @@
+import { api, Problem, token } from '../api/client';
+import { Failure } from '../ui/feedback';
+import { Field } from '../ui/fields';
+import { Form, type Values } from '../ui/Form';
+import { Page } from '../ui/Page';
+
+async function enter(bearer: unknown): Promise<void> {
+  if (typeof bearer !== 'string' || !/^[\x21-\x7e]+$/.test(bearer))
+    throw new Problem('A token is printable ASCII, with no spaces.');
+  await api('GET', '/admin/me', { bearer });
+  token.set(bearer);
+}
+
+async function enterAsClient(values: Values): Promise<void> {
+  const body = new URLSearchParams({ ...(values as Record<string, string>), grant_type: 'client_credentials' });
+  await enter((await api<{ access_token: string }>('POST', '/oauth/token', { body })).access_token);
+}
+
+export function SignIn() {
+  return (
+    <main className="sign-in">
+      <Page title="Sign in to Legation">
+        {token.lostBecause && <Failure>You were signed out: {token.lostBecause}</Failure>}
+        <Form submit="Sign in" onSubmit={(values) => enter(values.token)}>
+          <Field
+            name="token"
+            label="Token"
+            type="password"
+            required
+            hint="The operator's is LEGATION_ADMIN_TOKEN, or in .legation/admin-token. A tenant's needs the scope tenant:admin."
+          />
+        </Form>
+        <details>
+          <summary>Use a client's secret</summary>
+          <Form submit="Get a token" onSubmit={enterAsClient}>
+            <Field name="client_id" label="Client id" placeholder="acme.admin" required />
+            <Field name="client_secret" label="Secret" type="password" required />
+          </Form>
+        </details>
+      </Page>
+    </main>
+  );
+}

@@ -1,0 +1,24 @@
+import { api, at } from '../api/client';
+import type { Managed } from '../api/types';
+import { Action } from './feedback';
+
+interface Props {
+  collection: string;
+  row: Managed;
+  /** What follows from it. */
+  effect: string;
+  then?: () => void;
+}
+
+export function Remove({ collection, row: { id, managedBy }, effect, then }: Props) {
+  const returns = managedBy === 'file' ? ' The file manages it, so the next apply brings it back.' : '';
+  return (
+    <Action
+      on={id}
+      confirm={`Delete ${id}? ${effect}${returns}`}
+      act={() => api('DELETE', collection + at`/${id}`).then(then)}
+    >
+      Delete
+    </Action>
+  );
+}

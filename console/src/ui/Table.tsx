@@ -1,0 +1,82 @@
+import type { ReactNode } from 'react';
+import { useList } from '../api/queries';
+import { Empty, Loaded } from './feedback';
+
+/** By heading. One that begins with `#` is of figures, and `Actions` is not shown. */
+export type Columns<Row> = Record<string, (row: Row) => ReactNode>;
+
+const classOf = (heading: string) =>
+  heading.startsWith('#') ? 'figure' : heading === 'Actions' ? 'actions' : undefined;
+
+export function Table<Row extends { id: string }>({
+  name,
+  rows,
+  columns,
+}: {
+  name: string;
+  rows: Row[];
+  columns: Columns<Row>;
+}) {
+  return (
+    <div className="table" role="group" aria-label={name} tabIndex={0}>
+      <table>
+        <thead>
+          <tr>
+            {Object.keys(columns).map((heading) => (
+              <th key={heading} scope="col" className={classOf(heading)}>
+                <span>{heading.replace('#', '')}</span>
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {rows.map((row) => (
+            <tr key={row.id}>
+              {Object.entries(columns).map(([heading, cell]) => (
+                <td key={heading} className={classOf(heading)}>
+                  {cell(row)}
+                </td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}
+
+interface ListProps<Row> {
+  name: string;
+  path: string;
+  columns: Columns<Row>;
+  empty: ReactNode;
+  refreshMs?: number;
+}
+
+/** A collection of the API, a page at a time. */
+export function List<Row extends { id: string }>({ name, path, columns, empty, refreshMs }: ListProps<Row>) {
+  const list = useList<Row>(path, refreshMs);
+  return (
+    <Loaded query={list}>
+      {({ pages }) => {
+        // A run that changes between two pages can be on both.
+        const rows = [...new Map(pages.flatMap(({ items }) => items).map((row) => [row.id, row])).values()];
+        const total = pages[0]?.total;
+        if (rows.length === 0) return <Empty>{empty}</Empty>;
+        return (
+          <>
+            <Table {...{ name, rows, columns }} />
+            <div className="row">
+              {list.hasNextPage && <button onClick={() => void list.fetchNextPage()}>Show more</button>}
+              {total !== undefined && (
+                <span className="muted">
+                  {rows.length.toLocaleString()} of {total.toLocaleString()}
+                </span>
+              )}
+            </div>
+          </>
+        );
+      }}
+    </Loaded>
+  );
+}

@@ -1,0 +1,57 @@
+import type { ReactNode } from 'react';
+
+const DOLLARS = new Intl.NumberFormat('en-US', {
+  style: 'currency',
+  currency: 'USD',
+  minimumFractionDigits: 4,
+  maximumFractionDigits: 6,
+});
+const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'medium' });
+const MAX_SHOWN_CHARS = 100_000;
+
+export function dollars(usd: number | null): string {
+  return usd === null ? 'unpriced' : DOLLARS.format(usd);
+}
+
+export function duration(ms: number): string {
+  if (ms < 1000) return `${Math.round(ms)} ms`;
+  if (ms < 120_000) return `${(ms / 1000).toFixed(1)} s`;
+  return ms < 7_200_000 ? `${Math.round(ms / 60_000)} min` : `${(ms / 3_600_000).toFixed(1)} h`;
+}
+
+/** Megabytes of text would freeze the page. */
+export function clipped(text: string): string {
+  const more = text.length - MAX_SHOWN_CHARS;
+  return more > 0 ? `${text.slice(0, MAX_SHOWN_CHARS)}\n… and ${more.toLocaleString()} more characters` : text;
+}
+
+export function Time({ at, otherwise = '–' }: { at: string | null | undefined; otherwise?: string }) {
+  return at ? <time dateTime={at}>{MOMENT.format(new Date(at))}</time> : otherwise;
+}
+
+export function Json({ name, value }: { name: string; value: unknown }) {
+  return (
+    <pre role="group" aria-label={name} tabIndex={0}>
+      {clipped(JSON.stringify(value, null, 2))}
+    </pre>
+  );
+}
+
+type Tone = 'good' | 'bad' | 'busy' | 'waiting';
+
+export function Badge({ tone, children }: { tone?: Tone; children: ReactNode }) {
+  return <span className={`badge ${tone ?? ''}`}>{children}</span>;
+}
+
+const TONES: [RegExp, Tone][] = [
+  [/^completed$/, 'good'],
+  [/^(failed|refused|rejected|timeout|unreachable)$/, 'bad'],
+  [/^(asking|awaiting approval|input required|auth required|failing)$/, 'waiting'],
+  [/^(running|resuming|parked|working)$/, 'busy'],
+];
+
+/** A session's, a peer's task's or a webhook's. */
+export function State({ of }: { of: string }) {
+  const words = of.toLowerCase().replace('task_state_', '').replace(/[_-]/g, ' ');
+  return <Badge tone={TONES.find(([pattern]) => pattern.test(words))?.[1]}>{words}</Badge>;
+}

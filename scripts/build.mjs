@@ -1,0 +1,38 @@
+// Builds whatever is out of date: the server, the file's schema and the console. npm runs it before it packs.
+import { spawnSync } from 'node:child_process';
+import { chmodSync, existsSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+
+const root = join(import.meta.dirname, '..');
+const modified = (path) => statSync(join(root, path), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+
+function node(...args) {
+  // Standard output is left to `npm pack`, which prints the package's name there.
+  const { status } = spawnSync(process.execPath, args, { cwd: root, stdio: ['inherit', 2, 2] });
+  if (status !== 0) process.exit(status ?? 1);
+}
+
+function build(what, output, directory, others, make) {
+  const sources = readdirSync(join(root, directory), { recursive: true }).map((path) => join(directory, path));
+  const stamp = join(output, '.built');
+  if (![directory, ...sources, ...others, 'package-lock.json'].some((path) => modified(path) > modified(stamp))) return;
+  console.error(`Building ${what}...`);
+  rmSync(join(root, output), { recursive: true, force: true });
+  make();
+  writeFileSync(join(root, stamp), '');
+}
+
+const nest = 'node_modules/@nestjs/cli/bin/nest.js';
+if (!existsSync(join(root, nest))) {
+  console.error('Nothing was built, because the development dependencies are not installed.');
+  process.exit(0);
+}
+
+build('the server', 'dist/src', 'src', ['ormconfig.ts', 'tsconfig.json', 'nest-cli.json'], () => {
+  node(nest, 'build');
+  chmodSync(join(root, 'dist/src/cli/main.js'), 0o755);
+  node('scripts/write-schema.mjs');
+});
+build('the console', 'dist/console', 'console', [], () =>
+  node('node_modules/vite/bin/vite.js', 'build', 'console', '--logLevel=warn'),
+);

@@ -1,0 +1,132 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { NIL } from 'uuid';
+import { Limits, Settings } from '../../../platform/config/settings.js';
+import { AllowList } from '../../../platform/egress/allow-list.js';
+import { Egress } from '../../../platform/egress/egress.js';
+import { GrpcChannels } from '../../../platform/egress/grpc-channels.js';
+import { Redactor } from '../../../substrate/credentials/model/redactor.js';
+import { Allowance, budgetView } from '../../../substrate/sessions/model/budget.js';
+import { StoredPart } from '../../../substrate/sessions/model/content.js';
+import { toWirePart } from '../../wire/parts.js';
+import { invalidResponse } from '../../wire/peer-failure.js';
+import { Probe } from '../../wire/probe.js';
+import { WireMessage } from '../../wire/shapes.js';
+import { asPeerFailure } from '../client/failures.js';
+import { CARD_REQUEST, CARD_BOUNDS, knownCardOf } from '../client/known-card.js';
+import { PeerAccess } from '../client/peer-access.js';
+import { PeerClient } from '../client/peer-client.js';
+import { PeerLink } from '../client/peer-link.js';
+import { PeerRequest } from '../client/transport.js';
+import { RemoteTask } from '../remote-task.js';
+
+const WELL_KNOWN = '/.well-known/agent-card.json';
+const EVERYWHERE = AllowList.parse('0.0.0.0/0,::/0');
+const POLL_MS = { first: 100, most: 2000 };
+const CANCEL_MS = 5000;
+const REQUEST_MS = 24 * 60 * 60_000;
+/** A task that is under way is asked after again for this long, such as while its server restarts. */
+const PATIENCE_MS = 60_000;
+
+export interface DirectTarget {
+  /** Of the card, or of an address that has one at the well-known path. */
+  url: URL;
+  endpoint?: string;
+  /** Headers, which go to no other host. */
+  credentials: Record<string, string>;
+}
+
+export interface Outgoing {
+  parts: StoredPart[];
+  taskId?: string;
+  contextId?: string;
+  budget?: Allowance;
+}
+
+/** Any A2A agent, reached from the command line by the client that reaches peers, and with no journal. */
+export class DirectAgent {
+  private constructor(private readonly client: PeerClient) {}
+
+  /** Fails, like every method here, with what `asPeerFailure` reads. */
+  static async reach({ url, endpoint, credentials }: DirectTarget, limits: Limits): Promise<DirectAgent> {
+    // Whoever types an address may reach it.
+    const egress = new Egress({ egressAllow: EVERYWHERE, webhookAllow: AllowList.EMPTY, limits });
+    const headers = Object.keys(credentials).length > 0 ? credentials : undefined;
+    const access: PeerAccess = {
+      fetch: async (_tenantId, to, init, options) => ({
+        response: await egress.fetch(to, init, { ...options, credentials: headers }),
+        redactor: new Redactor([]),
+      }),
+      authorise: () => Promise.resolve({ headers, secrets: [] }),
+      mutualTls: () => Promise.reject(new Error('No peer here asks for mutual TLS')),
+    };
+    const read = async (cardUrl: URL) => {
+      const spec = { cardUrl: cardUrl.href, endpoint };
+      const peer = { id: NIL, tenantId: NIL, author: 'operator', spec, updatedAt: new Date() } as const;
+      const link = new PeerLink(access, peer, limits);
+      const json = await link.json(await link.fetch(cardUrl, CARD_REQUEST, CARD_BOUNDS), 'the request for its card');
+      const card = knownCardOf(json, link, { anyHost: !headers });
+      return new DirectAgent(
+        new PeerClient(link, card, new GrpcChannels(egress, { limits } as Settings), () => Promise.resolve({})),
+      );
+    };
+    if (url.pathname.endsWith('.json')) return read(url);
+    const wellKnown = Object.assign(new URL(url), { pathname: url.pathname.replace(/\/*$/, WELL_KNOWN) });
+    return read(wellKnown).catch((error: unknown) => {
+      if (asPeerFailure(error)?.status === 'auth_required') throw error;
+      return read(url).catch(() => Promise.reject(error));
+    });
+  }
+
+  get probe(): Probe {
+    return this.client.card.probe;
+  }
+
+  /** Yields each frame once `task` has taken it in, until the task ends or asks something. */
+  async *send(task: RemoteTask, { parts, taskId, contextId, budget }: Outgoing, signal: AbortSignal) {
+    const metadata = budget && { swarmkit: { budget: budgetView(budget) } };
+    const message = {
+      messageId: randomUUID(),
+      role: 'ROLE_USER',
+      parts: parts.map(toWirePart),
+      taskId,
+      contextId,
+      metadata,
+    } as WireMessage;
+    const request: PeerRequest = this.client.streaming
+      ? { method: 'SendStreamingMessage', params: { message } }
+      : { method: 'SendMessage', params: { message, configuration: { returnImmediately: true } } };
+    const asked = task.isInterrupted ? JSON.stringify(task.status) : undefined;
+    let hasMoved = asked === undefined;
+    let heardAt: number | undefined;
+
+    for (let next: PeerRequest = request, delay = POLL_MS.first; ; delay = Math.min(delay * 1.5, POLL_MS.most)) {
+      try {
+        for await (const frame of this.client.call(next, { signal, timeoutMs: REQUEST_MS })) {
+          heardAt = Date.now();
+          task.absorb(frame);
+          if (frame.kind === 'message' && (task.id === undefined || next.method === 'SendMessage'))
+            task.completeWithMessage();
+          // A reply may open with the question that has just been answered.
+          hasMoved ||= frame.kind === 'status' || JSON.stringify(task.status) !== asked || next !== request;
+          if (hasMoved) yield frame;
+          if (hasMoved && task.callStatus !== 'pending') return;
+        }
+      } catch (error) {
+        const isPatient = heardAt !== undefined && (next === request || Date.now() < heardAt + PATIENCE_MS);
+        if (task.id === undefined || !isPatient || !asPeerFailure(error)?.about.transient) throw error;
+        if (next === request) heardAt = Date.now();
+      }
+      if (task.id === undefined) throw invalidResponse('it named no task');
+      next = { method: 'GetTask', params: { id: task.id } };
+      await sleep(delay, undefined, { signal });
+    }
+  }
+
+  async cancel(task: RemoteTask): Promise<void> {
+    if (task.id === undefined) return;
+    const bounds = { signal: new AbortController().signal, timeoutMs: CANCEL_MS };
+    for await (const frame of this.client.call({ method: 'CancelTask', params: { id: task.id } }, bounds))
+      task.absorb(frame);
+  }
+}

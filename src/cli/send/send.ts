@@ -1,0 +1,103 @@
+import { createInterface } from 'node:readline';
+import { Outgoing } from '../../a2a/delegation/direct/direct-agent.js';
+import { RemoteTask } from '../../a2a/delegation/remote-task.js';
+import { toWirePart } from '../../a2a/wire/parts.js';
+import { claimIn } from '../../a2a/wire/peer-claim.js';
+import { loadSettings } from '../../platform/config/settings.module.js';
+import { invalidField } from '../../platform/refusal.js';
+import { unlessAborted } from '../../platform/time.js';
+import { Allowance, toAllowance, toUsd } from '../../substrate/sessions/model/budget.js';
+import { joinText } from '../../substrate/sessions/model/content.js';
+import { EXIT } from '../exit-codes.js';
+import { printable, printJson, dollars } from '../print.js';
+import { TargetOptions, withAgent } from '../target.js';
+import { MessageOptions, partsOf } from './message.js';
+import { Transcript, saveFiles } from './transcript.js';
+
+export interface SendOptions extends TargetOptions, MessageOptions {
+  task?: string;
+  context?: string;
+  budget?: string;
+  output?: string;
+  json?: boolean;
+}
+
+/** Resolves to the exit code. */
+export async function send(name: string, words: string[], options: SendOptions): Promise<number> {
+  const parts = await partsOf(words, options, (await loadSettings()).limits);
+  const first: Outgoing = { parts, taskId: options.task, contextId: options.context, budget: budgetOf(options) };
+  const task = new RemoteTask(options.task);
+  const transcript = new Transcript(Boolean(options.json));
+  const interruption = new AbortController();
+  const { signal } = interruption;
+  // Once, so that a second Ctrl-C ends the process as usual.
+  process.once('SIGINT', () => interruption.abort());
+  const ask = answerer(signal);
+
+  await withAgent(name, options, async (agent) => {
+    try {
+      for (let next: Outgoing | undefined = first; next;) {
+        for await (const frame of agent.send(task, next, signal)) transcript.show(frame, task);
+        const text = task.callStatus === 'input_required' ? await ask() : undefined;
+        next = text === undefined ? undefined : { parts: [{ text }], taskId: task.id, contextId: task.contextId };
+      }
+    } catch (error) {
+      if (signal.aborted) return agent.cancel(task);
+      if (task.id !== undefined) transcript.remark(`Lost sight of task ${printable(task.id)}.`);
+      throw error;
+    }
+  });
+
+  transcript.endLine();
+  if (options.json) printJson(summaryOf(task));
+  if (options.output) for (const path of saveFiles(task, options.output)) transcript.remark(`Saved ${path}`);
+  if (task.id !== undefined) transcript.remark(closingOf(task, task.id));
+  if (signal.aborted) return EXIT.interrupted;
+  return task.callStatus === 'completed' ? EXIT.ok : task.isInterrupted ? EXIT.taskWaits : EXIT.taskFailed;
+}
+
+function budgetOf({ budget }: SendOptions): Allowance | undefined {
+  if (budget === undefined) return undefined;
+  if (!/^\d+(\.\d+)?$/.test(budget)) throw invalidField('--budget', 'must be an amount in US dollars, such as 0.50');
+  return toAllowance({ maxCostUsd: Number(budget) });
+}
+
+/** Each answer is a line of standard input, from a person or a pipe. Undefined when there is none left. */
+function answerer(signal: AbortSignal): () => Promise<string | undefined> {
+  let lines: AsyncIterator<string, undefined> | undefined;
+  return async () => {
+    if (!lines && process.stdin.readableEnded) return undefined;
+    lines ??= createInterface({ input: process.stdin, crlfDelay: Infinity })[Symbol.asyncIterator]();
+    for (;;) {
+      if (process.stdin.isTTY) process.stderr.write('> ');
+      const { value } = await unlessAborted(lines.next(), signal);
+      if (value?.trim() !== '') return value?.trim();
+    }
+  };
+}
+
+function summaryOf({ id, contextId, status, artifacts, lastSaid, metadata }: RemoteTask) {
+  return {
+    id,
+    contextId,
+    status: {
+      state: status.state,
+      message: status.parts.length > 0 ? { parts: status.parts.map(toWirePart) } : undefined,
+    },
+    artifacts: artifacts.map(({ id: artifactId, name, parts }) => ({
+      artifactId,
+      name,
+      parts: joinText(parts).map(toWirePart),
+    })),
+    reply: artifacts.length === 0 && lastSaid.length > 0 ? { parts: lastSaid.map(toWirePart) } : undefined,
+    metadata,
+  };
+}
+
+function closingOf({ status, callStatus, metadata }: RemoteTask, id: string): string {
+  const state = status.state.replace('TASK_STATE_', '').replace('_', ' ').toLowerCase();
+  const costNano = claimIn(metadata)?.usage?.costNano;
+  const more =
+    callStatus === 'input_required' ? '. Answer it with --task' : costNano ? `, for ${dollars(toUsd(costNano))}` : '';
+  return printable(`Task ${id}: ${state}${more}`);
+}

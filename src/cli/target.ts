@@ -1,0 +1,107 @@
+import { asPeerFailure } from '../a2a/delegation/client/failures.js';
+import { DirectAgent } from '../a2a/delegation/direct/direct-agent.js';
+import { loadSettings } from '../platform/config/settings.module.js';
+import { Refusal, invalidField } from '../platform/refusal.js';
+import { Api } from './api.js';
+import { printable } from './print.js';
+
+/** Long enough for a conversation. It is revoked when the command ends. */
+const MINTED_SECONDS = 86_400;
+
+export interface TargetOptions {
+  token?: string;
+  header?: string[];
+  client?: string;
+  tokenUrl?: string;
+  endpoint?: string;
+  server?: string;
+}
+
+/** Reaches the agent that a URL or `tenant/agent` names, for the length of `work`. */
+export async function withAgent<T>(
+  name: string,
+  options: TargetOptions,
+  work: (agent: DirectAgent) => Promise<T>,
+): Promise<T> {
+  const { limits } = await loadSettings();
+  const { endpoint } = options;
+  if (endpoint !== undefined) httpUrl(endpoint, '--endpoint');
+  const credentials = Object.fromEntries((options.header ?? []).map(parseHeader));
+  const [, tenant, agent] = /^([a-z0-9-]+)\/([a-z0-9-]+)$/.exec(name) ?? [];
+  let revoke: (() => Promise<unknown>) | undefined;
+  let url: URL;
+  let token = options.token || process.env.LEGATION_TOKEN;
+
+  if (tenant && agent) {
+    const base = await Api.address(options);
+    url = new URL(`${base}/a2a/${tenant}/${agent}/.well-known/agent-card.json`);
+    if (!token) ({ token, revoke } = await mint(await Api.open(options), tenant, options.client));
+  } else {
+    url = httpUrl(name, 'The agent', ', or tenant/agent on your own server');
+    // The operator's token, which the other verbs take by default, never goes to an address that was typed.
+    token =
+      options.token ||
+      (options.client ? await trade(url, options.client, options.tokenUrl) : process.env.LEGATION_SEND_TOKEN);
+  }
+  if (token) Object.assign(credentials, Object.fromEntries([parseHeader(`authorization: Bearer ${token}`)]));
+
+  try {
+    // Our own server's card has its public address, which may not be the one that we reach it at.
+    const own = tenant && agent ? url.href.replace('/.well-known/agent-card.json', '') : undefined;
+    return await work(await DirectAgent.reach({ url, endpoint: endpoint ?? own, credentials }, limits));
+  } catch (error) {
+    const failure = asPeerFailure(error);
+    if (!failure) throw error;
+    const hint = failure.status === 'auth_required' && !token ? '. Give --token, --client or --header' : '';
+    const message = failure.message
+      .replace("set the peer's endpoint", 'give --endpoint')
+      .replace(/^The peer/, 'The agent');
+    throw new Refusal('unavailable', printable(message.slice(0, 2000)) + hint);
+  } finally {
+    await revoke?.().catch(() => undefined);
+  }
+}
+
+function httpUrl(text: string, what: string, otherwise = ''): URL {
+  const url = URL.parse(text);
+  if (url && /^https?:$/.test(url.protocol)) return url;
+  throw new Refusal('invalid', `${what} must be an http or https URL${otherwise}`);
+}
+
+function parseHeader(given: string): [string, string] {
+  const [, name, value] = /^([\w!#$%&'*+.^`|~-]+): *([\x20-\x7e]*)$/.exec(given.trim()) ?? [];
+  if (name && value) return [name.toLowerCase(), value];
+  throw new Refusal('invalid', 'A header must have the form "Name: value", and it and a token must be printable ASCII');
+}
+
+/** A2A takes a client's token, so the operator makes one. */
+async function mint(api: Api, tenant: string, chosen: string | undefined) {
+  const path = `/admin/tenants/${tenant}`;
+  const scopes = ['tasks:write', 'tasks:read'];
+  const { items } = await api.ask<{ items: { id: string; scopes: string[] }[] }>('GET', `${path}/clients`);
+  const client = chosen ?? items.find((row) => scopes.every((scope) => row.scopes.includes(scope)))?.id;
+  if (!client)
+    throw new Refusal('not_found', `The tenant ${tenant} has no client with ${scopes.join(' and ')} to send as`);
+  const body = { client, scopes, expiresInSeconds: MINTED_SECONDS, description: 'For one use of the command line' };
+  const { id, token } = await api.ask<{ id: string; token: string }>('POST', `${path}/tokens`, {}, body);
+  return { token, revoke: () => api.exchange('DELETE', `${path}/tokens/${id}`, {}) };
+}
+
+/** OAuth client credentials. The secret is not a flag, where other users of the machine could read it. */
+async function trade(agent: URL, client_id: string, tokenUrl: string | undefined): Promise<string> {
+  const client_secret = process.env.LEGATION_CLIENT_SECRET;
+  if (!client_secret) throw invalidField('--client', 'needs its secret in LEGATION_CLIENT_SECRET');
+  const url = httpUrl(
+    tokenUrl ?? `${agent.origin}${/^(.*?)\/a2a\//.exec(agent.pathname)?.[1] ?? ''}/oauth/token`,
+    '--token-url',
+  );
+  const form = new URLSearchParams({ grant_type: 'client_credentials', client_id, client_secret });
+  const { access_token } = await new Api(url.origin).ask<{ access_token?: unknown }>(
+    'POST',
+    url.pathname + url.search,
+    {},
+    form,
+  );
+  if (typeof access_token !== 'string') throw new Refusal('unavailable', `${url.href} gave no access token`);
+  return access_token;
+}

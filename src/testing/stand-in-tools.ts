@@ -1,0 +1,37 @@
+import { toNano } from '../substrate/sessions/model/budget.js';
+import { storeContent } from '../substrate/sessions/model/content.js';
+import { ToolTable } from '../substrate/tools/model/tool-table.js';
+import { ToolNamespace } from '../substrate/tools/model/tool.js';
+import type { TestOptions, TestResult } from './types.js';
+
+/** Tools that answer as the test says, and note each call in `calls`. */
+export function standInTools(tools: NonNullable<TestOptions['tools']>, calls: TestResult['calls']): ToolTable {
+  const argumentsOf = new Map<string, unknown>();
+  const namespace: Pick<ToolNamespace, 'prepare' | 'call'> = {
+    prepare: (args, { idempotencyKey }) => (argumentsOf.set(idempotencyKey, args), { request: null }),
+    call: async ({ tool, site }) => {
+      const [standIn, args] = [tools[tool], argumentsOf.get(site.idempotencyKey)];
+      calls.push({ tool, args });
+      const reply = (typeof standIn === 'function' ? await standIn(args) : standIn) ?? {};
+      const {
+        status = 'completed',
+        text = '',
+        parts,
+        usage,
+        ...rest
+      } = typeof reply === 'string' ? { text: reply } : reply;
+      const claimed = usage && {
+        inputTokens: usage.inputTokens,
+        outputTokens: usage.outputTokens,
+        costNano: toNano(usage.costUsd),
+      };
+      return { result: { ...rest, status, text, parts: storeContent(parts ?? (text || [])), usage: claimed } };
+    },
+  };
+  return new ToolTable(
+    new Map([
+      ['a2a', namespace as ToolNamespace],
+      ['mcp', { ...namespace, isFree: true } as ToolNamespace],
+    ]),
+  );
+}
