@@ -4,6 +4,7 @@ import { collect, stateOf, streamedText, textOf } from '../test/support/caller.m
 import { until } from '../test/support/net.mjs';
 import { models, relay } from './agents.mjs';
 import { credentials, erasure } from './company.mjs';
+import { consolePages } from './console.mjs';
 import { growth } from './growth.mjs';
 import { getMany, interleaved, median, percentile, sendMany, storeEchoes } from './load.mjs';
 import { million, soak, streams } from './scale.mjs';
@@ -137,4 +138,5 @@ export const SCENARIOS = {
   credentials,
   erasure,
   trust,
+  console: consolePages,
 };

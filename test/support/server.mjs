@@ -9,15 +9,22 @@ export const CLI = join(ROOT, 'dist/src/cli/main.js');
 
 export class Process {
   output = '';
+  stdout = '';
+  stderr = '';
 
-  constructor(args, { env, cwd }) {
+  constructor(args, { env, cwd, input }) {
     this.child = spawn(process.execPath, args, {
       cwd,
       env: { PATH: process.env.PATH, ...env },
-      stdio: ['ignore', 'pipe', 'pipe'],
+      stdio: [input === undefined ? 'ignore' : 'pipe', 'pipe', 'pipe'],
     });
-    for (const stream of [this.child.stdout, this.child.stderr])
-      stream.setEncoding('utf8').on('data', (text) => (this.output += text));
+    this.child.stdin?.on('error', () => undefined).end(input);
+    for (const name of ['stdout', 'stderr']) {
+      this.child[name].setEncoding('utf8').on('data', (text) => {
+        this.output += text;
+        this[name] += text;
+      });
+    }
     this.exited = once(this.child, 'close').then(([code, signal]) => (this.exit = code ?? signal));
   }
 

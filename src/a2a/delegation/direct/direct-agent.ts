@@ -74,7 +74,10 @@ export class DirectAgent {
     const wellKnown = Object.assign(new URL(url), { pathname: url.pathname.replace(/\/*$/, WELL_KNOWN) });
     return read(wellKnown).catch((error: unknown) => {
       if (asPeerFailure(error)?.status === 'auth_required') throw error;
-      return read(url).catch(() => Promise.reject(error));
+      // The address may be the card itself. If it is no card either, the first failure says more.
+      return read(url).catch((second: unknown) => {
+        throw ['refused', 'auth_required'].includes(asPeerFailure(second)?.status ?? '') ? second : error;
+      });
     });
   }
 

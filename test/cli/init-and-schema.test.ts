@@ -1,0 +1,105 @@
+import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Ajv } from 'ajv';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { parse } from 'yaml';
+import { SourceFile } from '../../dist/src/manifest/source-file.js';
+import { parseTenant, Problems } from '../../dist/src/manifest/tenant-declaration.js';
+import { CLI, Process, ROOT } from '../support/server.mjs';
+
+function scratch() {
+  const directory = mkdtempSync(join(tmpdir(), 'legation-init-'));
+  onTestFinished(() => rmSync(directory, { recursive: true }));
+  return directory;
+}
+async function legation(cwd, ...args) {
+  const run = new Process([CLI, ...args], { cwd });
+  return [await run.exited, run.output];
+}
+const STARTER = readFileSync(join(ROOT, 'starter/legation.yaml'), 'utf8');
+
+describe('legation init', () => {
+  it('makes secrets of its own, adds to what is there, and replaces nothing', async () => {
+    const directory = scratch();
+    const read = (name) => readFileSync(join(directory, name), 'utf8');
+    writeFileSync(join(directory, '.env'), 'PARTNER_SECRET=mine');
+    expect(await legation(directory, 'init')).toEqual([0, expect.stringContaining('legation serve')]);
+    expect(await legation(directory, 'init', 'second')).toEqual([0, expect.stringContaining('cd second')]);
+    expect(read('.env')).toMatch(/^PARTNER_SECRET=mine\nSUPPLIER_SECRET=[\w-]{43}\nLEGATION_EGRESS_ALLOW=127.0.0.1\n$/);
+    expect(read('second/.env')).not.toContain(/SUPPLIER_SECRET=.*/.exec(read('.env'))[0]);
+    expect([statSync(join(directory, 'second/.env')).mode & 0o777, read('.gitignore')]).toEqual([
+      0o600,
+      '.env\n.legation/\n',
+    ]);
+
+    writeFileSync(join(directory, 'legation.yaml'), 'edited');
+    expect(await legation(directory, 'init')).toEqual([1, expect.stringContaining('nothing was written')]);
+    expect(read('legation.yaml')).toBe('edited');
+  });
+});
+
+describe("the file's JSON Schema", async () => {
+  const schema = JSON.parse((await legation(ROOT, 'schema'))[1]);
+  const isValid = new Ajv({ strict: true, allowUnionTypes: true }).compile(schema);
+  const errorsIn = (yaml) => (isValid(parse(yaml)) ? [] : isValid.errors);
+  const examples = readdirSync(join(ROOT, 'examples'), { recursive: true }).filter((path) => path.endsWith('.yaml'));
+
+  it.each(['starter/legation.yaml', ...examples.map((path) => `examples/${path}`)])('takes %s', (path) => {
+    expect(errorsIn(readFileSync(join(ROOT, path), 'utf8'))).toEqual([]);
+  });
+
+  it("takes the manual's example of every key, and a variable in place of a number", () => {
+    expect(errorsIn(/```yaml\n([^]*?)```/.exec(readFileSync(join(ROOT, 'docs/reference.md'), 'utf8'))[1])).toEqual([]);
+    expect(errorsIn(STARTER.replace('maxCostUsd: 1', "maxCostUsd: '${LIMIT}'"))).toEqual([]);
+  });
+
+  it.each([
+    ['served: true', 'sreved: true'],
+    ['served: true', 'served: sometimes'],
+    ['kind: module', 'kind: lambda'],
+    ['tasks:write,', 'tasks:wirte,'],
+    ['      desk:', '      Desk:'],
+    ['maxCostUsd: 1', 'maxCostUsd: -1'],
+    ['cardUrl:', '# cardUrl:'],
+    ['wellKnown:', 'wellknown:'],
+  ])('refuses %s turned into %s', (right, wrong) => {
+    expect(errorsIn(STARTER.replace(right, wrong))).not.toEqual([]);
+  });
+
+  it('describes keys for an editor', () => {
+    expect(schema.definitions.AgentDto.properties.served.description).toBe('Reachable over A2A. False unless given.');
+  });
+});
+
+describe('the file', () => {
+  it.each([
+    ['a byte order mark and CRLF', (text) => `\ufeff${text.replaceAll('\n', '\r\n')}`],
+    ['four spaces', (text) => text.replace(/^ +/gm, (indent) => indent + indent)],
+    ['tabs', (text) => text.replace(/^ +/gm, (indent) => '\t'.repeat(indent.length / 2))],
+    ['JSON with tabs', (text) => JSON.stringify(parse(text), null, '\t')],
+  ])('reads the same with %s', async (_, save) => {
+    const text = `${STARTER}        instructions: |\n          One\n\n          Two\n`.replace(/\$\{.*?\}/g, 'x');
+    const path = join(scratch(), 'legation.yaml');
+    writeFileSync(path, save(text));
+    expect((await SourceFile.read(path)).content({}, new Problems())).toEqual(parse(text));
+  });
+
+  it.each([
+    [{ agnets: {} }, 'agnets: is not a known key; did you mean agents?'],
+    [{ mcp_servers: {} }, 'mcp_servers: is not a known key; did you mean mcpServers?'],
+    [
+      { agents: { a: { kind: 'model', instruction: '' } } },
+      'agents.a.instruction: is not a known key; did you mean instructions?',
+    ],
+    [
+      { agents: { a: { kind: 'relay', budget: { maxCost: 1 } } } },
+      'agents.a.budget.maxCost: is not a known key; did you mean maxCostUsd?',
+    ],
+    [{ colour: 1 }, 'colour: is not a known key'],
+  ])('suggests the key that was meant by %j', async (body, message) => {
+    const problems = new Problems();
+    await parseTenant('acme', body, problems, {});
+    expect(() => problems.raise()).toThrow(expect.objectContaining({ message }));
+  });
+});
