@@ -12,6 +12,12 @@ module.exports = {
     ),
     rule('sdk-stands-alone', 'Agent authors import it.', { path: '^src/sdk/' }, { pathNot: '^src/sdk/' }),
     rule(
+      'the-test-helper-is-light',
+      "It runs in agent authors' tests, with no framework and no database.",
+      { path: '^src/testing/' },
+      { path: '^src/(?!testing/|sdk/|platform/|substrate/)|node_modules/(@nestjs|typeorm|pg)/' },
+    ),
+    rule(
       'platform-is-lowest',
       'a2a -> substrate -> platform.',
       { path: '^src/platform/' },

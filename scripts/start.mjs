@@ -5,10 +5,10 @@ import { join } from 'node:path';
 const { runCommand } = await import('../dist/src/cli/run-command.js');
 const { serve } = await import('../dist/src/cli/serve.js');
 const { generatedSecret } = await import('../dist/src/platform/config/secrets.js');
-const { loadSettings } = await import('../dist/src/platform/config/settings.module.js');
+const { loadSettings } = await import('../dist/src/platform/config/load-settings.js');
 
 await runCommand(async () => {
-  const { dataDir, publicUrl } = await loadSettings();
+  const { dataDir, publicUrl } = loadSettings();
   const partnerSecret = process.env.PARTNER_SECRET ? '$PARTNER_SECRET' : `$(cat '${join(dataDir, 'partner-secret')}')`;
   process.env.PARTNER_SECRET ||= generatedSecret(dataDir, 'partner-secret');
   process.env.SUPPLIER_SECRET ||= generatedSecret(dataDir, 'supplier-secret');

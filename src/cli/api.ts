@@ -1,7 +1,7 @@
 import { request } from 'undici';
+import { loadSettings } from '../platform/config/load-settings.js';
 import { adminToken } from '../platform/config/secrets.js';
 import { Settings } from '../platform/config/settings.js';
-import { loadSettings } from '../platform/config/settings.module.js';
 import { lockHolder } from '../platform/database/data-dir-lock.js';
 import { isRecord } from '../platform/json.js';
 import { invalidField, messageOf, Refusal } from '../platform/refusal.js';
@@ -31,8 +31,8 @@ export class Api {
   }
 
   /** By default, the server of this directory's settings, as its operator. */
-  static async open({ server, token, tenant }: ApiOptions): Promise<Api> {
-    const settings = await loadSettings();
+  static open({ server, token, tenant }: ApiOptions): Api {
+    const settings = loadSettings();
     const holder = holderOf(settings);
     const bearer = token || process.env.LEGATION_TOKEN || settings.adminToken || (holder && adminToken(settings));
     if (!bearer)
@@ -40,11 +40,11 @@ export class Api {
         'unauthenticated',
         'Give a token with --token, LEGATION_TOKEN or LEGATION_ADMIN_TOKEN, or run this where `legation serve` is running',
       );
-    return new Api(await Api.address({ server }), bearer, tenant);
+    return new Api(Api.address({ server }), bearer, tenant);
   }
 
-  static async address({ server }: ApiOptions): Promise<string> {
-    const settings = await loadSettings();
+  static address({ server }: ApiOptions): string {
+    const settings = loadSettings();
     return new Api(server || process.env.LEGATION_SERVER || holderOf(settings)?.url || settings.localUrl).url;
   }
 

@@ -3,7 +3,7 @@ import { printable } from './print.js';
 
 export async function audit(options: ApiOptions & { from?: string; to?: string; actor?: string }): Promise<void> {
   const { tenant, from, to, actor } = options;
-  const api = await Api.open({ ...options, tenant: undefined });
+  const api = Api.open({ ...options, tenant: undefined });
   const path = tenant === undefined ? '/admin/audit' : `/admin/tenants/${encodeURIComponent(tenant)}/audit`;
   let cursor: string | undefined;
   do {

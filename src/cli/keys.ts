@@ -3,7 +3,7 @@ import { Api, type ApiOptions } from './api.js';
 import { printJson, printTable } from './print.js';
 
 export async function keys(options: ApiOptions & { rotate?: string }): Promise<void> {
-  const api = await Api.open(options);
+  const api = Api.open(options);
   const reply = await (options.rotate === undefined
     ? api.ask<{ items: KeyDto[] }>('GET', '/admin/keys')
     : api.ask<{ items: KeyDto[] }>('POST', '/admin/keys/rotate', {}, { purpose: options.rotate }));

@@ -19,7 +19,7 @@ export async function logs(
   run: string | undefined,
   options: ApiOptions & { types?: string; follow?: boolean },
 ): Promise<void> {
-  const api = await Api.open(options);
+  const api = Api.open(options);
   // An unknown run has no events, which would look like a quiet one.
   if (run) await api.ask('GET', `/usage/${encodeURIComponent(run)}`);
   const hasEnded = async () => {

@@ -8,9 +8,9 @@ import { CommandBus } from '@nestjs/cqrs';
 import type { NestExpressApplication } from '@nestjs/platform-express';
 import { AppModule } from '../app.module.js';
 import { ApplyFile } from '../manifest/commands/apply-file.js';
+import { loadSettings } from '../platform/config/load-settings.js';
 import { adminToken, masterKey } from '../platform/config/secrets.js';
 import { Settings } from '../platform/config/settings.js';
-import { loadSettings } from '../platform/config/settings.module.js';
 import { serveApiDocs } from '../platform/http/api-docs.js';
 import { HttpFront } from '../platform/http/http-front.js';
 import { Lifecycle } from '../platform/lifecycle.js';
@@ -28,7 +28,7 @@ const SHUTDOWN_LIMIT_MS = 10_000;
 
 /** Resolves once the server is listening. */
 export async function serve({ config, apply }: { config?: string; apply: boolean }): Promise<void> {
-  const settings = await loadSettings();
+  const settings = loadSettings();
   adminToken(settings);
   masterKey(settings);
   surviveAgentFaults();

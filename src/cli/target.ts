@@ -1,6 +1,6 @@
 import { asPeerFailure } from '../a2a/delegation/client/failures.js';
 import { DirectAgent } from '../a2a/delegation/direct/direct-agent.js';
-import { loadSettings } from '../platform/config/settings.module.js';
+import { loadSettings } from '../platform/config/load-settings.js';
 import { Refusal, invalidField } from '../platform/refusal.js';
 import { Api } from './api.js';
 import { printable } from './print.js';
@@ -23,7 +23,7 @@ export async function withAgent<T>(
   options: TargetOptions,
   work: (agent: DirectAgent) => Promise<T>,
 ): Promise<T> {
-  const { limits } = await loadSettings();
+  const { limits } = loadSettings();
   const { endpoint } = options;
   if (endpoint !== undefined) httpUrl(endpoint, '--endpoint');
   const credentials = Object.fromEntries((options.header ?? []).map(parseHeader));
@@ -33,9 +33,9 @@ export async function withAgent<T>(
   let token = options.token || process.env.LEGATION_TOKEN;
 
   if (tenant && agent) {
-    const base = await Api.address(options);
+    const base = Api.address(options);
     url = new URL(`${base}/a2a/${tenant}/${agent}/.well-known/agent-card.json`);
-    if (!token) ({ token, revoke } = await mint(await Api.open(options), tenant, options.client));
+    if (!token) ({ token, revoke } = await mint(Api.open(options), tenant, options.client));
   } else {
     url = httpUrl(name, 'The agent', ', or tenant/agent on your own server');
     // The operator's token, which the other verbs take by default, never goes to an address that was typed.

@@ -3,7 +3,7 @@ import { Api, type ApiOptions } from './api.js';
 import { dollars, printJson, printTable } from './print.js';
 
 export async function trace(run: string, options: ApiOptions): Promise<void> {
-  const tree = await (await Api.open(options)).ask<RunTree>('GET', `/runs/${encodeURIComponent(run)}/tree`);
+  const tree = await Api.open(options).ask<RunTree>('GET', `/runs/${encodeURIComponent(run)}/tree`);
   if (options.json) return printJson(tree);
   printTable(
     [['AGENT', 'STATE', 'TIME', 'METERED', 'CLAIMED', 'RUN', ''], ...rowsOf(tree, '', '')],

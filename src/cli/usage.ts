@@ -11,7 +11,7 @@ export async function usage(
   run: string | undefined,
   options: ApiOptions & { from?: string; to?: string; groupBy?: string; csv?: boolean },
 ): Promise<void> {
-  const api = await Api.open(options);
+  const api = Api.open(options);
   const { from, to, groupBy = 'agent' } = options;
   if (options.csv) {
     if (run) throw invalidField('--csv', "is for a tenant's usage, and not for one run");

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { QueryBus } from '@nestjs/cqrs';
 import { AppModule } from '../app.module.js';
+import { loadSettings } from '../platform/config/load-settings.js';
 import { adminToken } from '../platform/config/secrets.js';
-import { loadSettings } from '../platform/config/settings.module.js';
 import { lockHolder } from '../platform/database/data-dir-lock.js';
 import { Refusal } from '../platform/refusal.js';
 import { VerifyJournal, Verification } from '../substrate/sessions/queries/verify-journal.js';
@@ -13,7 +13,7 @@ import { withProgress } from './progress.js';
 
 /** Resolves to whether all is well. */
 export async function verify({ json }: { json?: boolean }): Promise<boolean> {
-  const settings = await loadSettings();
+  const settings = loadSettings();
   if (!settings.databaseUrl && !existsSync(settings.dataDir)) {
     throw new Refusal(
       'not_found',

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { loadSettings } from '../platform/config/load-settings.js';
 import { isHostAndPort } from '../platform/config/settings.js';
-import { loadSettings } from '../platform/config/settings.module.js';
 import { invalidField } from '../platform/refusal.js';
 import { ID_PATTERN } from '../substrate/admin/managed-row.js';
 import { openModule } from '../substrate/agents/open-module.js';
@@ -24,7 +24,7 @@ export interface WorkerOptions extends Partial<Record<(typeof PROVISIONED)[numbe
 
 /** Resolves once it has been told to stop, and has handed its sessions over. */
 export async function worker(options: WorkerOptions): Promise<void> {
-  const { dataDir } = await loadSettings();
+  const { dataDir } = loadSettings();
   if (!/^[1-9]\d{0,4}$/.test(options.concurrency))
     throw invalidField('--concurrency', 'must be a whole number from 1 to 99999');
   surviveAgentFaults();

@@ -50,7 +50,7 @@ describe('a mistake in the file', () => {
       'scope:',
       [
         'file.yaml:5: tenants.acme.clients.partner.scopes: is required',
-        'file.yaml:7: tenants.acme.clients.partner.scope: is not a known key',
+        'file.yaml:7: tenants.acme.clients.partner.scope: is not a known key; did you mean scopes?',
       ],
     ],
     [

@@ -1,7 +1,7 @@
 import { Trace } from '../../src/platform/telemetry/trace.js';
 import { Execution } from '../../src/substrate/runtime/engine/execution.js';
-import { evolve, fold } from '../../src/substrate/sessions/model/session.js';
 import { ToolTable } from '../../src/substrate/tools/model/tool-table.js';
+import { MemoryLog } from '../../src/testing/memory-log.js';
 
 export const STREAM = { tenantId: 'tenant', id: 'session' };
 export const CALLER = { id: 'caller', kind: 'client', name: 'partner' };
@@ -28,44 +28,16 @@ export const numbered = (events, at = () => Date.now()) =>
  * Runs an agent on the real engine over a journal in memory, answering each question with its own text, until the
  * session ends. Resolves to the events, and to the places where the journal could have been cut off by a crash.
  */
-export async function runToEnd(agent, history, { tool, congestedAt = Infinity } = {}) {
-  const events = structuredClone(history);
-  const cuts = [];
-  const session = fold(STREAM, events);
-  let committedSeq = session.seq;
-  let committing;
-  const append = (added) => {
-    for (const plain of JSON.parse(JSON.stringify(added))) {
-      events.push({ ...plain, seq: events.length + 1, at: Date.now() });
-      evolve(session, events.at(-1));
-    }
-    committing ??= new Promise(setImmediate).then(() => {
-      committing = undefined;
-      cuts.push((committedSeq = session.seq));
-    });
-    return true;
-  };
-  const log = {
-    session,
-    append,
-    get congested() {
-      return session.seq - committedSeq >= congestedAt;
-    },
-    committed: () => Promise.resolve(committing).then(() => true),
-    confirmed: () => log.committed(),
-    onLost() {},
-  };
-
+export async function runToEnd(agent, history, { tool, congestedAt } = {}) {
+  const log = new MemoryLog(STREAM, structuredClone(history), congestedAt);
+  const { events, session } = log;
   while (!session.outcome) {
-    if (session.question)
-      append([
-        {
-          type: 'session.answered',
-          data: { op: session.question.op, answer: { id: 'answer', parts: session.question.question }, by: CALLER },
-        },
-      ]);
+    if (session.question) {
+      const answer = { id: 'answer', parts: session.question.question };
+      log.append([{ type: 'session.answered', data: { op: session.question.op, answer, by: CALLER } }]);
+    }
     const past = [...events];
-    append([{ type: 'session.started', data: { owner: 'replica' } }]);
+    log.append([{ type: 'session.started', data: { owner: 'replica' } }]);
     const execution = new Execution({
       log,
       past,
@@ -74,10 +46,10 @@ export async function runToEnd(agent, history, { tool, congestedAt = Infinity } 
       tools: new ToolTable(new Map([['test', { prepare: (request) => ({ request }), call: tool }]])),
       limits: { journalBytes: Infinity, pauseSeconds: 60 },
       parkAfterMs: 60_000,
-      settle: append,
+      settle: (late) => log.append(late),
     });
     execution.start();
     await execution.finished;
   }
-  return { events, cuts, session };
+  return { events, cuts: log.commits, session };
 }

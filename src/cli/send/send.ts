@@ -3,7 +3,7 @@ import { Outgoing } from '../../a2a/delegation/direct/direct-agent.js';
 import { RemoteTask } from '../../a2a/delegation/remote-task.js';
 import { toWirePart } from '../../a2a/wire/parts.js';
 import { claimIn } from '../../a2a/wire/peer-claim.js';
-import { loadSettings } from '../../platform/config/settings.module.js';
+import { loadSettings } from '../../platform/config/load-settings.js';
 import { invalidField } from '../../platform/refusal.js';
 import { unlessAborted } from '../../platform/time.js';
 import { Allowance, toAllowance, toUsd } from '../../substrate/sessions/model/budget.js';
@@ -24,7 +24,7 @@ export interface SendOptions extends TargetOptions, MessageOptions {
 
 /** Resolves to the exit code. */
 export async function send(name: string, words: string[], options: SendOptions): Promise<number> {
-  const parts = await partsOf(words, options, (await loadSettings()).limits);
+  const parts = await partsOf(words, options, loadSettings().limits);
   const first: Outgoing = { parts, taskId: options.task, contextId: options.context, budget: budgetOf(options) };
   const task = new RemoteTask(options.task);
   const transcript = new Transcript(Boolean(options.json));

@@ -57,6 +57,7 @@ export function Tokens() {
             name="client"
             label="Client"
             required
+            none="Choose one"
             of={`${admin}/clients`}
             hint="Whose tasks, limits and bill it shares"
           />

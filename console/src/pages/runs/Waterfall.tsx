@@ -44,12 +44,14 @@ function Hops({ tree }: { tree: RunTree }) {
             <div style={{ paddingLeft: depth * INDENT_PX }}>
               {depth > 0 && <span aria-hidden>↳ </span>}
               <bdi>{agent ?? peer ?? 'unnamed'}</bdi>
-              {agent && peer && <span className="muted"> via {peer}</span>}
-              {[reason ?? code, opaque, omitted && `${omitted} more hops are not shown`].filter(Boolean).map((note) => (
-                <small key={note} className="muted text">
-                  {note}
-                </small>
-              ))}
+
+              {[agent && peer && `via ${peer}`, reason ?? code, opaque, omitted && `${omitted} more hops are not shown`]
+                .filter(Boolean)
+                .map((note) => (
+                  <small key={note} className="muted text">
+                    {note}
+                  </small>
+                ))}
             </div>
           ),
           State: ({ state }) => state && <State of={state} />,
