@@ -35,7 +35,10 @@ try {
   await server.printed('"listening"');
   const task = JSON.parse(run(bin, ['send', 'acme/desk', 'Order 400 bolts', '--json'], { input: 'yes\n' }));
   assert.deepEqual(task.artifacts[0].parts, [{ text: 'Ordered 400 for $48.00.' }]);
-  assert.match(run(bin, ['trace', task.id, '--tenant', 'acme']), /└─ quotes .*signed\nMetered in all: \$0.0030/);
+  assert.match(
+    run(bin, ['trace', task.id, '--tenant', 'acme']),
+    /└─ globex\/quotes .*signed\nMetered in all: \$0.0030/,
+  );
 
   const base = `http://127.0.0.1:${env.PORT}`;
   for (const path of ['/.well-known/agent-card.json', '/legation.schema.json', '/docs'])
