@@ -46,7 +46,7 @@ ${directory === '.' ? '' : `\n  cd ${directory}`}
 And from another terminal in that directory:
 
   legation send acme/desk "A quote for 400 bolts, please"
-  legation trace <the task's id> --tenant acme`);
+  legation trace TASK_ID`);
 }
 
 function addLines(path: string, missingFrom: (text: string) => string[]): void {
