@@ -9,9 +9,18 @@ interface LoggedError {
   cause?: LoggedError;
 }
 
+/** Agent code can reject with what `String` cannot convert, and a throw while logging that would end the process. */
+function textOf(value: unknown): string {
+  try {
+    return String(value);
+  } catch {
+    return 'It cannot be shown as text';
+  }
+}
+
 /** Keeps only known fields: database and HTTP errors carry query parameters and headers, which may hold secrets. */
 function describeError(error: unknown, depth = 0): LoggedError {
-  if (!(error instanceof Error)) return { type: typeof error, message: String(error) };
+  if (!(error instanceof Error)) return { type: typeof error, message: textOf(error) };
   return {
     type: error.name,
     message: error.message,

@@ -26,7 +26,9 @@ export function gauge(name: string, help: string, read: () => number | undefined
     help,
     registers,
     async collect() {
-      const value = await Promise.resolve(read()).catch(() => undefined);
+      const value = await Promise.resolve()
+        .then(read)
+        .catch(() => undefined);
       if (value === undefined) this.remove();
       else this.set(value);
     },
