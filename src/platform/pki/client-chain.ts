@@ -5,7 +5,7 @@ import { LRUCache } from 'lru-cache';
 import { Refusal } from '../refusal.js';
 import { SpiffeId } from './spiffe-id.js';
 import { Trust, type TrustBundle } from './trust.js';
-import { identityOf, untrusted, verifyClient } from './verify-certificate.js';
+import { identityOf, timeProblem, untrusted, verifyClient } from './verify-certificate.js';
 
 export type Chain = [X509Certificate, ...X509Certificate[]];
 
@@ -36,6 +36,19 @@ export class ClientChain {
     const [leaf, ...rest] = shown.map((raw) => new X509Certificate(new Uint8Array(raw)));
     if (!leaf) throw new Refusal('unauthenticated', 'A client certificate is required');
     return new ClientChain([leaf, ...rest]);
+  }
+
+  /** Like `verify`, and all of the path must be in date. */
+  async verifyInDate(trust: Trust): Promise<void> {
+    const [leaf, ...issuers] = await this.verify(trust);
+    const ofLeaf = leaf && timeProblem(leaf);
+    if (ofLeaf) throw untrusted(ofLeaf);
+    const ofIssuer = issuers.map(timeProblem).find(Boolean);
+    if (!ofIssuer) return;
+    // An expired root may have a successor in the bundle. If not, the old path is kept for what is already open.
+    const afresh = new ClientChain(this.chain);
+    await afresh.verify(trust).catch(() => Promise.reject(untrusted(`has an issuer that ${ofIssuer}`)));
+    this.verified = afresh.verified;
   }
 
   /** Resolves to the path to a root that is trusted now. Its dates were right when it was found, and may no longer be. */

@@ -2,7 +2,7 @@ import type { DetailedPeerCertificate, TLSSocket } from 'node:tls';
 import { ClientChain, type Chain } from './client-chain.js';
 import { SpiffeId } from './spiffe-id.js';
 import { Trust } from './trust.js';
-import { MAX_CHAIN, timeProblem, untrusted } from './verify-certificate.js';
+import { MAX_CHAIN } from './verify-certificate.js';
 
 const bySocket = new WeakMap<object, ClientConnection>();
 
@@ -34,11 +34,7 @@ export class ClientConnection {
   /** For each request: a connection outlives its certificate, and its domain's bundle may change. */
   async identify(): Promise<SpiffeId> {
     const chain = (this.chain ??= ClientChain.of(this.shown));
-    const path = await chain.verify(this.trust);
-    for (const certificate of path) {
-      const problem = timeProblem(certificate);
-      if (problem) throw untrusted(certificate === path[0] ? problem : `has an issuer that ${problem}`);
-    }
+    await chain.verifyInDate(this.trust);
     return chain.id;
   }
 

@@ -9,7 +9,7 @@ import { Change } from '../admin/change.js';
 import { DEPLOYMENT } from '../audit/commands/record-changes.js';
 import type { Authority } from './model/authority.js';
 import { readOwnIntermediate } from './own-intermediate.js';
-import { renewalTimeOf, signLeaf, type LeafRequest } from './signing.js';
+import { namesAsIssuer, renewalTimeOf, signLeaf, type LeafRequest } from './signing.js';
 import { auditOf, StoredRoots } from './stored-roots.js';
 
 /** This trust domain's certificate authority. */
@@ -58,7 +58,7 @@ export class OrgCa {
   }
 }
 
-/** Whether a leaf is past half of its life, or was signed by an earlier root. */
+/** Whether a leaf is past half of its life, or was signed by an earlier CA. */
 export function isDue(leaf: X509Certificate, { signer }: Authority): boolean {
-  return Date.now() >= renewalTimeOf(leaf) || leaf.issuer !== signer.certificate.subject;
+  return Date.now() >= renewalTimeOf(leaf) || !namesAsIssuer(leaf, signer);
 }

@@ -108,6 +108,15 @@ export async function signLeaf(
   });
 }
 
+/** By key as well as by name: an operator's renewed intermediate usually keeps its name. */
+export function namesAsIssuer(leaf: X509Certificate, { certificate }: Signer): boolean {
+  return (
+    leaf.issuer === certificate.subject &&
+    leaf.getExtension(AuthorityKeyIdentifierExtension)?.keyId ===
+      certificate.getExtension(SubjectKeyIdentifierExtension)?.keyId
+  );
+}
+
 /** Half-way through the life that it was given. */
 export function renewalTimeOf({ notBefore, notAfter }: X509Certificate): number {
   return (notBefore.getTime() + BACKDATE_MS + notAfter.getTime()) / 2;
