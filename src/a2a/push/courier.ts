@@ -3,7 +3,7 @@ import { Injectable } from '@nestjs/common';
 import { Settings } from '../../platform/config/settings.js';
 import { Database, sql } from '../../platform/database/database.js';
 import { isOutage } from '../../platform/database/outage.js';
-import { INTERNAL_ERROR } from '../../platform/http/problem.filter.js';
+import { INTERNAL_ERROR } from '../../platform/disclose.js';
 import { KeyedLimit } from '../../platform/keyed-limit.js';
 import { Lifecycle } from '../../platform/lifecycle.js';
 import { log } from '../../platform/telemetry/log.js';

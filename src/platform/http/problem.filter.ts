@@ -1,8 +1,8 @@
 import { STATUS_CODES, type ServerResponse } from 'node:http';
 import { Catch, HttpException, type ArgumentsHost, type ExceptionFilter } from '@nestjs/common';
-import { isOutage } from '../database/outage.js';
+import { disclose, INTERNAL_ERROR } from '../disclose.js';
 import { Refusal, type RefusalCode } from '../refusal.js';
-import { log } from '../telemetry/log.js';
+import { sendJson } from './send-json.js';
 
 export const HTTP_STATUS: Record<RefusalCode, number> = {
   invalid: 400,
@@ -18,21 +18,6 @@ export const HTTP_STATUS: Record<RefusalCode, number> = {
   too_fast: 429,
   unavailable: 503,
 };
-
-export const INTERNAL_ERROR = 'Internal error. The server log has the detail.';
-
-/** What a caller may be told of an error. Anything else is logged here, and the caller learns only that it failed. */
-export function disclose(error: unknown, logged?: object): Refusal | undefined {
-  if (error instanceof Refusal) return error;
-  if (isOutage(error)) return new Refusal('unavailable', 'The database is unavailable', { retryAfterSeconds: 1 });
-  log.error({ ...logged, err: error }, 'a request failed');
-  return undefined;
-}
-
-export function sendJson(response: ServerResponse, status: number, body: unknown, type = 'application/json'): void {
-  const text = JSON.stringify(body);
-  response.writeHead(status, { 'content-type': type, 'content-length': Buffer.byteLength(text) }).end(text);
-}
 
 /** An error as an RFC 9457 problem. */
 export function problemOf(error: unknown) {

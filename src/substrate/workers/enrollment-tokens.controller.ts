@@ -15,13 +15,12 @@ import { ApiPage } from '../admin/page-schema.js';
 import { DEFAULT_PAGE_SIZE, PageQueryDto } from '../admin/page.dto.js';
 import { DEPLOYMENT } from '../audit/commands/record-changes.js';
 import { Tenant } from '../identity/model/tenant.entity.js';
-import { wireOf } from './enrollment.controller.js';
 import { EnrollmentTokenDto, EnrollmentTokenShownDto } from './model/worker.dto.js';
+import { TENANT_NAMES } from './nodes.js';
+import { wireOf } from './wire-settings.js';
 
 const DEFAULT_LIFETIME_SECONDS = 3600;
 const TOKEN_PREFIX = 'lge_';
-
-export const TENANT_NAMES = 'ARRAY(SELECT name FROM tenants WHERE id = ANY (tenant_ids) ORDER BY name)';
 
 const ADD_TOKEN = sql(`
   WITH old AS (DELETE FROM enrollment_tokens WHERE expires_at < now() - interval '30 days')

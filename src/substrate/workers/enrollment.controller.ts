@@ -9,13 +9,13 @@ import { RequestBody } from '../../platform/http/read-body.js';
 import { hashOfToken } from '../../platform/keys/hash-token.js';
 import { SpiffeId } from '../../platform/pki/spiffe-id.js';
 import { RateLimiter } from '../../platform/rate-limiter.js';
-import { Refusal } from '../../platform/refusal.js';
 import { parseBody } from '../admin/validation.js';
 import { DEPLOYMENT } from '../audit/commands/record-changes.js';
 import { invalidToken } from '../identity/model/principal.js';
 import { IssueCertificate } from '../pki/commands/issue-certificate.js';
 import { EnrolledDto, EnrollmentDto } from './model/worker.dto.js';
 import { actorOfNode, ENROLLED_PREFIX } from './nodes.js';
+import { wireOf } from './wire-settings.js';
 
 const MAX_BODY_BYTES = 32 * 1024;
 
@@ -26,11 +26,6 @@ const FIND_TOKEN = sql<{ usedAt: Date | null; expiresAt: Date }>(
 const REDEEM = sql(`
   WITH token AS (UPDATE enrollment_tokens SET used_at = now() WHERE hash = $1 RETURNING *)
   INSERT INTO worker_nodes (name, tenant_ids, description, enrolled_at) SELECT $2, tenant_ids, description, now() FROM token`);
-
-export function wireOf({ workers, ca }: Settings): { address: string; domain: string } {
-  if (workers && ca) return { address: workers.url, domain: ca.domain };
-  throw new Refusal('conflict', 'The worker wire is off: LEGATION_WORKER_PORT turns it on');
-}
 
 async function checkToken(database: Queryable, hash: string): Promise<void> {
   const [token] = await database.query(FIND_TOKEN, [hash]);

@@ -17,6 +17,9 @@ const FIND = sql<{ tenantIds: string[]; isRevoked: boolean }>(
   'SELECT tenant_ids AS "tenantIds", revoked_at IS NOT NULL AS "isRevoked" FROM worker_nodes WHERE name = $1',
 );
 
+/** SQL for the scope of a node or of an enrollment token, by name. */
+export const TENANT_NAMES = 'ARRAY(SELECT name FROM tenants WHERE id = ANY (tenant_ids) ORDER BY name)';
+
 /** Marks the ids that enrollment gives, so that one whose record a restore has lost cannot pass for unscoped. */
 export const ENROLLED_PREFIX = 'enrolled-';
 

@@ -9,8 +9,8 @@ import { pageOf } from '../admin/collection.js';
 import { ApiPage } from '../admin/page-schema.js';
 import { DEFAULT_PAGE_SIZE, PageQueryDto } from '../admin/page.dto.js';
 import { DEPLOYMENT } from '../audit/commands/record-changes.js';
-import { TENANT_NAMES } from './enrollment-tokens.controller.js';
 import { WorkerDto } from './model/worker.dto.js';
+import { TENANT_NAMES } from './nodes.js';
 import { IS_FRESH } from './worker-pool.js';
 
 const LIST = sql<WorkerDto>(`

@@ -10,8 +10,9 @@ import {
 } from '@a2a-js/sdk/errors';
 import { grpcStatusFor } from '@a2a-js/sdk/errors/grpc';
 import { status as GrpcStatus } from '@grpc/grpc-js';
+import { disclose, INTERNAL_ERROR } from '../../../platform/disclose.js';
 import { GRPC_STATUS } from '../../../platform/grpc-status.js';
-import { disclose, headersOf, HTTP_STATUS, INTERNAL_ERROR } from '../../../platform/http/problem.filter.js';
+import { headersOf, HTTP_STATUS } from '../../../platform/http/problem.filter.js';
 import type { RefusalCode } from '../../../platform/refusal.js';
 
 /** One refusal, with its code in each binding. */

@@ -6,7 +6,7 @@ import { QueryBus } from '@nestjs/cqrs';
 import { Settings } from '../../../platform/config/settings.js';
 import { CallerLeft } from '../../../platform/http/attendance.js';
 import { EventStream } from '../../../platform/http/event-stream.js';
-import { sendJson } from '../../../platform/http/problem.filter.js';
+import { sendJson } from '../../../platform/http/send-json.js';
 import type { Admission, AgentAddress } from '../../auth-prologue/model/admission.js';
 import { AdmitCaller } from '../../auth-prologue/queries/admit-caller.js';
 import { IdentifyCaller } from '../../auth-prologue/queries/identify-caller.js';

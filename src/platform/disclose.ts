@@ -1,0 +1,13 @@
+import { isOutage } from './database/outage.js';
+import { Refusal } from './refusal.js';
+import { log } from './telemetry/log.js';
+
+export const INTERNAL_ERROR = 'Internal error. The server log has the detail.';
+
+/** What a caller may be told of an error. Anything else is logged here, and the caller learns only that it failed. */
+export function disclose(error: unknown, logged?: object): Refusal | undefined {
+  if (error instanceof Refusal) return error;
+  if (isOutage(error)) return new Refusal('unavailable', 'The database is unavailable', { retryAfterSeconds: 1 });
+  log.error({ ...logged, err: error }, 'a request failed');
+  return undefined;
+}
