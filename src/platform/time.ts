@@ -1,3 +1,5 @@
+export const DAY_MS = 24 * 60 * 60_000;
+
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Calls back at an instant, even one beyond the 24 days a timer can span. Returns the way to call it off. */

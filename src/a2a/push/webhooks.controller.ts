@@ -1,14 +1,13 @@
 import { Controller, Get, HttpCode, Param, Post } from '@nestjs/common';
 import { ApiOkResponse, ApiOperation } from '@nestjs/swagger';
-import { NIL, validate as isUuid } from 'uuid';
+import { validate as isUuid } from 'uuid';
 import { Database, sql } from '../../platform/database/database.js';
-import { invalidField } from '../../platform/refusal.js';
 import { Admin, AdminRequest, AdminRoutes, notFound, TenantParam } from '../../substrate/admin/admin-route.js';
 import { Changes } from '../../substrate/admin/change.js';
+import { pageOf, uuidPage } from '../../substrate/admin/collection.js';
 import { ApiPage } from '../../substrate/admin/page-schema.js';
-import { DEFAULT_PAGE_SIZE } from '../../substrate/admin/page.dto.js';
-import { WebhookDto, WebhookQueryDto } from './webhook.dto.js';
 import { WebhookScheduler } from './webhook-scheduler.js';
+import { WebhookDto, WebhookQueryDto } from './webhook.dto.js';
 
 const SHOWN = `id, session_id AS "taskId", name AS "configId", url, attempts, failing_since AS "failingSince",
   last_error AS "lastError", CASE WHEN state = 'active' AND attempts > 0 THEN 'failing' ELSE state END AS state`;
@@ -39,14 +38,13 @@ export class WebhooksController {
   @ApiOperation({ summary: "List callers' webhooks, oldest first, with how their deliveries stand" })
   @ApiPage([WebhookDto], WebhookQueryDto)
   async list(@Admin() admin: AdminRequest) {
-    const { state = 'any', limit = DEFAULT_PAGE_SIZE, cursor = NIL } = admin.query(WebhookQueryDto);
-    if (!isUuid(cursor)) throw invalidField('cursor', 'is not one that this server gave out');
+    const { state = 'any', ...page } = admin.query(WebhookQueryDto);
+    const { limit, cursor } = uuidPage(page);
     const rows = await this.database.query<WebhookDto>(
       `SELECT ${SHOWN} FROM webhooks WHERE tenant_id = $1 AND id > $2 AND ${IN_STATE[state]} ORDER BY id LIMIT $3`,
       [admin.tenant.id, cursor, limit + 1],
     );
-    const items = rows.slice(0, limit);
-    return { items, nextCursor: rows.length > limit ? items.at(-1)?.id : null };
+    return pageOf(rows, limit);
   }
 
   @Post(':id/retry')

@@ -92,15 +92,21 @@ export async function listRows<Row extends ManagedRow>(
   return { rows, nextCursor: found.length > limit ? (rows.at(-1)?.name ?? null) : null };
 }
 
+/** The page that is asked for, of rows in the order of their UUIDs. */
+export function uuidPage({ limit = DEFAULT_PAGE_SIZE, cursor = NIL }: PageQueryDto): { limit: number; cursor: string } {
+  if (!isUuid(cursor)) throw invalidField('cursor', 'is not one that this server gave out');
+  return { limit, cursor };
+}
+
 /** For a tenant's rows that have no name. Their ids are UUIDv7, so this lists them oldest first. */
 export async function listById<Row extends { id: string; tenantId: string }, View>(
   manager: EntityManager,
   entity: EntityTarget<Row>,
   tenantId: string,
-  { limit = DEFAULT_PAGE_SIZE, cursor = NIL }: PageQueryDto,
+  query: PageQueryDto,
   view: (row: Row) => View,
 ): Promise<{ items: View[]; nextCursor: string | null }> {
-  if (!isUuid(cursor)) throw invalidField('cursor', 'is not one that this server gave out');
+  const { limit, cursor } = uuidPage(query);
   const found = await manager.find<{ id: string; tenantId: string }>(entity, {
     where: { tenantId, id: MoreThan(cursor) },
     order: { id: 'ASC' },

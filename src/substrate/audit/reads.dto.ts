@@ -1,11 +1,11 @@
 import { IsIn, IsInt, IsString, Matches, Max, Min } from 'class-validator';
 import { z } from 'zod';
 import { invalidField } from '../../platform/refusal.js';
+import { DAY_MS } from '../../platform/time.js';
 import { ID_PATTERN, ID_RULE } from '../admin/managed-row.js';
 import { Optional, Satisfies } from '../admin/validation.js';
 import { ReaderQueryDto } from './model/reader.dto.js';
 import { GROUPINGS } from './model/usage-view.js';
-import { DAY_MS } from './queries/read-usage.js';
 
 const INSTANT = z.union([z.iso.date(), z.iso.datetime({ offset: true })]);
 const IsInstant = () =>

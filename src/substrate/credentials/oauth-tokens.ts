@@ -58,7 +58,7 @@ async function grantOf(
   return { form, credentials: { authorization: `Basic ${basicCredentials(spec, secret)}` } };
 }
 
-/** Access tokens for `oauth2` and `jwt-bearer` credentials.  Each replica gets its own. */
+/** Access tokens for `oauth2` and `jwt-bearer` credentials. Each replica gets its own. */
 @Injectable()
 export class OAuthTokens {
   private readonly held = new LRUCache<string, Held>({ max: 10_000 });

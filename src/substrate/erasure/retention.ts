@@ -3,12 +3,12 @@ import { Database, sql } from '../../platform/database/database.js';
 import { Jobs } from '../../platform/jobs/jobs.js';
 import { Keyring } from '../../platform/keys/keyring.js';
 import { Lifecycle } from '../../platform/lifecycle.js';
+import { DAY_MS } from '../../platform/time.js';
 import { Tenant } from '../identity/model/tenant.entity.js';
 import { eraseStreams } from '../journal/tombstones.js';
 import { HAS_ENDED, inBatches, SLICE_MS } from './batches.js';
 
 const SWEEP_MS = 5000;
-const DAY_MS = 86_400_000;
 
 /** A session is left while its calls are being called off, and while it is the history of one that may be replayed. */
 const EXPIRED = `${HAS_ENDED} AND due_at IS NULL AND state_at < $2 AND NOT EXISTS (

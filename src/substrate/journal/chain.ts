@@ -25,7 +25,7 @@ export interface Link {
   hash: Buffer;
 }
 
-export const EVENT_VERSION = 1;
+const EVENT_VERSION = 1;
 
 const NO_HASH = Buffer.alloc(32);
 

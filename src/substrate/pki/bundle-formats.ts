@@ -1,12 +1,16 @@
 import { createPublicKey, X509Certificate as NodeCertificate } from 'node:crypto';
 import type { X509Certificate } from '@peculiar/x509';
 import { isRecord } from '../../platform/json.js';
-import { certificatesIn, isAuthority } from '../../platform/pki/pem.js';
+import { certificatesIn, isAuthority, pemOf } from '../../platform/pki/pem.js';
 import { invalidField, messageOf } from '../../platform/refusal.js';
 import type { Authority } from './model/authority.js';
 import { MAX_BUNDLE_CHARS, RootDto, TrustBundleDto } from './model/trust-bundle.dto.js';
 
-export const REFRESH_HINT_SECONDS = 300;
+const REFRESH_HINT_SECONDS = 300;
+
+export function pemBundleOf({ roots }: Authority): string {
+  return pemOf(roots.map(({ certificate }) => certificate));
+}
 
 export function spiffeBundleOf({ roots, sequence }: Authority) {
   return {

@@ -1,7 +1,6 @@
 import { Controller, Get, Header } from '@nestjs/common';
 import { ApiOperation, ApiTags } from '@nestjs/swagger';
-import { pemOf } from '../../platform/pki/pem.js';
-import { spiffeBundleOf } from './bundle-formats.js';
+import { pemBundleOf, spiffeBundleOf } from './bundle-formats.js';
 import { OrgCa } from './org-ca.js';
 
 const CACHE_CONTROL = 'no-cache';
@@ -16,7 +15,7 @@ export class BundleController {
   @Header('content-type', 'application/x-pem-file')
   @ApiOperation({ summary: "This trust domain's roots" })
   async pem(): Promise<string> {
-    return pemOf((await this.ca.current()).roots.map(({ certificate }) => certificate));
+    return pemBundleOf(await this.ca.current());
   }
 
   @Get('bundle.json')

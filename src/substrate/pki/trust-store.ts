@@ -13,6 +13,7 @@ import { SpiffeId } from '../../platform/pki/spiffe-id.js';
 import { Trust, type TrustBundle } from '../../platform/pki/trust.js';
 import { Changes } from '../admin/change.js';
 import { OPERATOR } from '../identity/model/principal.js';
+import { pemBundleOf } from './bundle-formats.js';
 import { PartnerBundle } from './model/partner-bundle.entity.js';
 import { isDue, OrgCa } from './org-ca.js';
 
@@ -64,7 +65,7 @@ export class TrustStore extends Trust {
   }
 
   private async refresh(): Promise<void> {
-    const own = pemOf((await this.ca.current()).roots.map(({ certificate }) => certificate));
+    const own = pemBundleOf(await this.ca.current());
     const rows = await this.database.manager.find(PartnerBundle);
     // Ours comes last: no row can add a root to our own domain.
     const pems = new Map(rows.map(({ name, spec }) => [name, spec.pem])).set(this.ca.terms.domain, own);

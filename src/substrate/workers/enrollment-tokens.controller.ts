@@ -1,7 +1,7 @@
 import { Controller, Delete, Get, Header, HttpCode, Param, Post } from '@nestjs/common';
 import { ApiBody, ApiCreatedResponse, ApiOperation } from '@nestjs/swagger';
 import { In } from 'typeorm';
-import { NIL, v7 as timeOrderedUuid, validate as isUuid } from 'uuid';
+import { v7 as timeOrderedUuid, validate as isUuid } from 'uuid';
 import { randomSecret } from '../../platform/config/secrets.js';
 import { Settings } from '../../platform/config/settings.js';
 import { Database, sql } from '../../platform/database/database.js';
@@ -9,10 +9,10 @@ import { hashOfToken } from '../../platform/keys/hash-token.js';
 import { invalidField } from '../../platform/refusal.js';
 import { Admin, AdminRequest, notFound, OperatorRoutes } from '../admin/admin-route.js';
 import { Changes } from '../admin/change.js';
-import { pageOf } from '../admin/collection.js';
+import { pageOf, uuidPage } from '../admin/collection.js';
 import { ID_PATTERN } from '../admin/managed-row.js';
 import { ApiPage } from '../admin/page-schema.js';
-import { DEFAULT_PAGE_SIZE, PageQueryDto } from '../admin/page.dto.js';
+import { PageQueryDto } from '../admin/page.dto.js';
 import { DEPLOYMENT } from '../audit/commands/record-changes.js';
 import { Tenant } from '../identity/model/tenant.entity.js';
 import { EnrollmentTokenDto, EnrollmentTokenShownDto } from './model/worker.dto.js';
@@ -75,8 +75,7 @@ export class EnrollmentTokensController {
   @ApiOperation({ summary: 'List the tokens that can still be used' })
   @ApiPage([EnrollmentTokenShownDto])
   async list(@Admin() admin: AdminRequest) {
-    const { cursor = NIL, limit = DEFAULT_PAGE_SIZE } = admin.query(PageQueryDto);
-    if (!isUuid(cursor)) throw invalidField('cursor', 'is not one that this server gave out');
+    const { limit, cursor } = uuidPage(admin.query(PageQueryDto));
     return pageOf(await this.database.query(UNUSED_TOKENS, [cursor, limit + 1]), limit);
   }
 

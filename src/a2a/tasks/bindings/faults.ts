@@ -23,7 +23,7 @@ export interface Fault {
   grpc: GrpcStatus;
   /** Objects with an `@type`. */
   details?: object[];
-  /** Set if A2A has a name for it.  */
+  /** Set if A2A has a name for it. */
   named?: A2AError;
   /** HTTP headers, or gRPC metadata. */
   headers?: Record<string, string>;

@@ -1,5 +1,6 @@
 import { Query, QueryHandler } from '@nestjs/cqrs';
 import { Database } from '../../../platform/database/database.js';
+import { DAY_MS } from '../../../platform/time.js';
 import { AMOUNTS } from '../../journal/usage-ledger.js';
 import type { Scope } from '../../sessions/model/scope.js';
 import type { Grouping, UsageRow } from '../model/usage-view.js';
@@ -14,8 +15,6 @@ export class ReadUsage extends Query<UsageRow[]> {
     super();
   }
 }
-
-export const DAY_MS = 24 * 60 * 60_000;
 
 const COLUMNS: Partial<Record<Grouping, string>> = {
   agent: 'agent',

@@ -5,7 +5,7 @@ import type { Change } from '../../admin/change.js';
 import { ScheduleErasure } from '../../erasure/commands/schedule-erasure.js';
 import { Tenant } from '../model/tenant.entity.js';
 
-/** Takes its clients, credentials, peers and agents with it. */
+/** Takes all of its admin rows with it. It is refused while the tenant has sessions. */
 export class DeleteTenant extends Command<void> {
   constructor(
     readonly change: Change,

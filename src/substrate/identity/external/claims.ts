@@ -1,10 +1,9 @@
 import { isRecord } from '../../../platform/json.js';
-import { type ClaimPath, IssuerDto } from '../model/issuer.dto.js';
+import { IDENTIFIER, IssuerDto, type ClaimPath } from '../model/issuer.dto.js';
 import { invalidToken } from '../model/principal.js';
 
 const CLIENT_CLAIMS = ['azp', 'client_id', 'appid', 'cid'];
 const SCOPE_CLAIMS = ['scope', 'scp', 'roles'];
-const IDENTIFIER = /^[^\p{Cc}\p{Cs}]{1,256}$/u;
 
 /** A name with dots may be a claim's whole name, as Auth0's namespaced ones are. */
 function claimAt(claims: Record<string, unknown>, path: ClaimPath): unknown {

@@ -21,8 +21,10 @@ const IsClaimPath = () =>
     ),
   );
 
+export const IDENTIFIER = /^[^\p{Cc}\p{Cs}]{1,256}$/u;
+
 export const IsIdentifier = () =>
-  Matches(/^[^\p{Cc}\p{Cs}]{1,256}$/u, { message: 'must be text of up to 256 characters, with no control characters' });
+  Matches(IDENTIFIER, { message: 'must be text of up to 256 characters, with no control characters' });
 
 export class IssuerDto {
   /** Exactly as in `iss`. Without `jwksUrl`, the URL whose OIDC discovery document names the keys. */

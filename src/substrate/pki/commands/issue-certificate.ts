@@ -3,6 +3,7 @@ import { pemOf } from '../../../platform/pki/pem.js';
 import { SpiffeId } from '../../../platform/pki/spiffe-id.js';
 import { Change, Changes } from '../../admin/change.js';
 import type { Actor } from '../../sessions/model/events.js';
+import { pemBundleOf } from '../bundle-formats.js';
 import { IssuedDto } from '../model/pki.dto.js';
 import { OrgCa } from '../org-ca.js';
 import { keyRequestedBy } from '../signing-request.js';
@@ -39,7 +40,7 @@ export class IssueCertificateHandler {
     return {
       spiffeId: id.href,
       certificate: pemOf(chain),
-      bundle: pemOf(authority.roots.map(({ certificate }) => certificate)),
+      bundle: pemBundleOf(authority),
       renewAt: new Date(renewalTimeOf(chain[0])),
       expiresAt: chain[0].notAfter,
     };

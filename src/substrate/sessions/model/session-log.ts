@@ -12,7 +12,6 @@ export interface Loss {
 export interface SessionLog {
   /** Includes what is appended but not yet committed, so nothing in it may leave the process. */
   readonly session: Session;
-  readonly bytes: number;
   /** So much is waiting to be committed that a producer should wait. */
   readonly congested: boolean;
   /** All or none of the events. Appends none, and returns false, if the journal would grow past `maxBytes`. */

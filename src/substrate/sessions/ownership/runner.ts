@@ -81,7 +81,7 @@ export class Runner {
     }
   }
 
-  /** A failed check is made again after the next census. */
+  /** A failed check is made again by the next round of recovery. */
   checkOwnership(id: string): void {
     for (const { writer } of this.owned.get(id) ?? []) writer?.checkOwnership().catch(() => undefined);
   }

@@ -39,10 +39,6 @@ export class SessionWriter implements SessionLog {
     return this.draft.session;
   }
 
-  get bytes(): number {
-    return this.draft.bytes;
-  }
-
   get congested(): boolean {
     return this.draft.unsentBytes > CONGESTED_BYTES;
   }

@@ -13,7 +13,7 @@ export function redacted(parts: StoredPart[], redactor: Redactor): StoredPart[] 
   return joinText(parts).map((part) => redactedPart(part, redactor));
 }
 
-export function redactedPart(part: StoredPart, redactor: Redactor): StoredPart {
+function redactedPart(part: StoredPart, redactor: Redactor): StoredPart {
   const members = Object.entries(part).map(([key, value]: [string, unknown]) => [
     key,
     key === 'base64' ? redactor.bytes(Buffer.from(String(value), 'base64')).toString('base64') : redactor.json(value),
