@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { Mirror } from '../../src/a2a/delegation/relay/mirror.js';
-import { RemoteTask } from '../../src/a2a/delegation/remote-task.js';
+import { RemoteTask } from '../../src/a2a/delegation/call/remote-task.js';
 import { swarmKitTree } from '../../src/a2a/wire/run-tree.js';
 import { Redactor } from '../../src/substrate/credentials/model/redactor.js';
 import { nameTools } from '../../src/substrate/model-agents/toolbox/tool-names.js';

@@ -1,5 +1,5 @@
 import { Module } from '@nestjs/common';
-import { Claims } from './claims.js';
+import { Claims } from './call/claims.js';
 import { PeerCards } from './client/peer-cards.js';
 import { PeerKeys } from './client/peer-keys.js';
 import { PeerLinks } from './client/peer-links.js';

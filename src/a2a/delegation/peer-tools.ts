@@ -19,18 +19,18 @@ import {
   ToolsUnavailable,
 } from '../../substrate/tools/model/tool.js';
 import { Peer } from '../peer-registry/model/peer.entity.js';
-import { callerHeaders } from './caller-assertion.js';
-import { Claims } from './claims.js';
+import { callerHeaders } from './call/caller-assertion.js';
+import { Claims } from './call/claims.js';
+import { Delegation } from './call/delegation.js';
+import { Exchange } from './call/exchange.js';
+import { Notebook } from './call/notebook.js';
+import { type DelegationRequest, prepareRequest } from './call/request.js';
 import { asPeerFailure } from './client/failures.js';
 import { PeerCards } from './client/peer-cards.js';
 import { PeerClient } from './client/peer-client.js';
 import { PeerLinks } from './client/peer-links.js';
-import { Delegation } from './delegation.js';
-import { Exchange } from './exchange.js';
-import { Notebook } from './notebook.js';
 import { offerOf } from './peer-offer.js';
 import { Mirror } from './relay/mirror.js';
-import { type DelegationRequest, prepareRequest } from './request.js';
 
 /** Each peer of a tenant, as the tool `a2a:<peer>`. */
 @Injectable()

@@ -1,8 +1,8 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import getRawBody from 'raw-body';
 import { Limits, citeLimit } from '../config/settings.js';
-import { HeldMemory } from '../held-memory.js';
 import { measureJson } from '../json.js';
+import { HeldMemory } from '../limits/held-memory.js';
 import { Refusal, invalidField } from '../refusal.js';
 
 const JSON_MEDIA_TYPE = /^application\/([\w.-]+\+)?json\s*(;|$)/i;

@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { citeLimit, Settings } from '../config/settings.js';
+import { Tally } from '../limits/tally.js';
 import { Refusal } from '../refusal.js';
-import { Tally } from '../tally.js';
 import { gauge } from '../telemetry/metrics.js';
 
 /** Counts this replica's open streams. */

@@ -6,7 +6,7 @@ import { Limits, Settings, variableOf } from '../../platform/config/settings.js'
 import { RequestBody } from '../../platform/http/read-body.js';
 import { sendJson } from '../../platform/http/send-json.js';
 import { Keyring } from '../../platform/keys/keyring.js';
-import { RateLimiter } from '../../platform/rate-limiter.js';
+import { RateLimiter } from '../../platform/limits/rate-limiter.js';
 import { AccessTokens, TOKEN_SECONDS } from './access-tokens.js';
 import { isSecretOf } from './client-secret.js';
 import { Directory } from './directory.js';

@@ -7,10 +7,10 @@ import { Admin, AdminRequest, OperatorRoutes } from '../admin/admin-route.js';
 import { Changes } from '../admin/change.js';
 import { FindTenant } from '../identity/queries/find-tenant.js';
 import { rootView } from './bundle-formats.js';
+import { OrgCa } from './ca/org-ca.js';
+import { StoredRoots } from './ca/stored-roots.js';
 import { IssueCertificate } from './commands/issue-certificate.js';
 import { AuthorityDto, CertificateRequestDto, IssuedDto, RootRotationDto } from './model/pki.dto.js';
-import { OrgCa } from './org-ca.js';
-import { StoredRoots } from './stored-roots.js';
 
 const DEFAULT_OVERLAP_SECONDS = 30 * 86_400;
 

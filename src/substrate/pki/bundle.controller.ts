@@ -1,7 +1,7 @@
 import { Controller, Get, Header } from '@nestjs/common';
 import { ApiOperation, ApiTags } from '@nestjs/swagger';
 import { pemBundleOf, spiffeBundleOf } from './bundle-formats.js';
-import { OrgCa } from './org-ca.js';
+import { OrgCa } from './ca/org-ca.js';
 
 const CACHE_CONTROL = 'no-cache';
 

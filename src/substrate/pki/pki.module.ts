@@ -4,12 +4,12 @@ import { MutualTlsListeners } from '../../platform/pki/mutual-tls-listeners.js';
 import { Trust } from '../../platform/pki/trust.js';
 import { AuthorityController } from './authority.controller.js';
 import { BundleController } from './bundle.controller.js';
+import { OrgCa } from './ca/org-ca.js';
+import { StoredRoots } from './ca/stored-roots.js';
 import { IssueCertificateHandler } from './commands/issue-certificate.js';
 import { PutTrustBundleHandler } from './commands/put-trust-bundle.js';
 import { PartnerBundle } from './model/partner-bundle.entity.js';
-import { OrgCa } from './org-ca.js';
 import { GetMutualTlsHandler } from './queries/get-mutual-tls.js';
-import { StoredRoots } from './stored-roots.js';
 import { TrustBundlesController } from './trust-bundles.controller.js';
 import { TrustStore } from './trust-store.js';
 

@@ -14,8 +14,8 @@ import { Trust, type TrustBundle } from '../../platform/pki/trust.js';
 import { Changes } from '../admin/change.js';
 import { OPERATOR } from '../identity/model/principal.js';
 import { pemBundleOf } from './bundle-formats.js';
+import { isDue, OrgCa } from './ca/org-ca.js';
 import { PartnerBundle } from './model/partner-bundle.entity.js';
-import { isDue, OrgCa } from './org-ca.js';
 
 const REFRESH_MS = 1000;
 

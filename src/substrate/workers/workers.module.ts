@@ -1,11 +1,11 @@
 import { Module } from '@nestjs/common';
-import { EnrollmentTokensController } from './enrollment-tokens.controller.js';
-import { EnrollmentController } from './enrollment.controller.js';
+import { EnrollmentTokensController } from './enrollment/enrollment-tokens.controller.js';
+import { EnrollmentController } from './enrollment/enrollment.controller.js';
+import { WorkerCalls } from './link/worker-calls.js';
+import { WorkerListener } from './link/worker-listener.js';
 import { Nodes } from './nodes.js';
 import { FindCrewsHandler } from './queries/find-crews.js';
 import { WorkerAgents } from './worker-agents.js';
-import { WorkerCalls } from './worker-calls.js';
-import { WorkerListener } from './worker-listener.js';
 import { WorkerPool } from './worker-pool.js';
 import { WorkersController } from './workers.controller.js';
 

@@ -6,7 +6,7 @@ import type { Artifact } from '../../../substrate/sessions/model/session.js';
 import { redactedWhole } from '../../../substrate/tools/model/result-parts.js';
 import type { RelayOutlet } from '../../../substrate/tools/model/tool.js';
 import type { PeerFrame } from '../../wire/peer-replies.js';
-import { RemoteTask } from '../remote-task.js';
+import { RemoteTask } from '../call/remote-task.js';
 
 type Chunk = EventData['artifact.emitted'];
 

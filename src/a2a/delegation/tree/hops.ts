@@ -3,7 +3,7 @@ import type { RecordedEvent } from '../../../substrate/sessions/model/events.js'
 import { targetOf } from '../../../substrate/tools/model/tool-table.js';
 import { wireUsage } from '../../wire/federation.js';
 import type { RunNode } from '../../wire/run-tree.js';
-import { openedIn } from '../notebook.js';
+import { openedIn } from '../call/notebook.js';
 
 /** One task at a peer, as our own journal knows it. */
 export type Hop = RunNode & { peer: string };

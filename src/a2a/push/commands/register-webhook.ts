@@ -8,8 +8,8 @@ import type { Session } from '../../../substrate/sessions/model/session.js';
 import type { WireWebhook } from '../../wire/shapes.js';
 import type { Version } from '../../wire/version.js';
 import { checkRoom } from '../check-room.js';
+import { WebhookScheduler } from '../delivery/webhook-scheduler.js';
 import { bindingOf, wireWebhookOf, type WebhookRequest, type WebhookSecrets } from '../model/webhook.js';
-import { WebhookScheduler } from '../webhook-scheduler.js';
 
 /** Replaces one of the same name. At the same URL it keeps its place, so only its secrets change. */
 export class RegisterWebhook extends Command<WireWebhook> {

@@ -16,10 +16,10 @@ import {
 import { Injectable } from '@nestjs/common';
 import { QueryBus } from '@nestjs/cqrs';
 import { Settings } from '../../../platform/config/settings.js';
-import { HeldMemory } from '../../../platform/held-memory.js';
 import { CallerLeft } from '../../../platform/http/attendance.js';
 import { checkShape } from '../../../platform/http/read-body.js';
 import { isRecord } from '../../../platform/json.js';
+import { HeldMemory } from '../../../platform/limits/held-memory.js';
 import { Refusal } from '../../../platform/refusal.js';
 import type { TenantPrincipal } from '../../../substrate/identity/model/principal.js';
 import { ConfirmPrincipal } from '../../../substrate/identity/queries/confirm-principal.js';

@@ -4,10 +4,10 @@ import { SpiffeId } from '../../../platform/pki/spiffe-id.js';
 import { Change, Changes } from '../../admin/change.js';
 import type { Actor } from '../../sessions/model/events.js';
 import { pemBundleOf } from '../bundle-formats.js';
+import { OrgCa } from '../ca/org-ca.js';
+import { keyRequestedBy } from '../ca/signing-request.js';
+import { renewalTimeOf } from '../ca/signing.js';
 import { IssuedDto } from '../model/pki.dto.js';
-import { OrgCa } from '../org-ca.js';
-import { keyRequestedBy } from '../signing-request.js';
-import { renewalTimeOf } from '../signing.js';
 
 /**
  * Signs a CSR, and audits that. `admit` runs first, in the same transaction, and may refuse: what it writes and the

@@ -1,5 +1,5 @@
 import type { X509Certificate } from '@peculiar/x509';
-import type { Signer } from '../signing.js';
+import type { Signer } from '../ca/signing.js';
 
 /** A trust domain's CA, as it stands. */
 export interface Authority {

@@ -4,9 +4,9 @@ import { Settings } from '../../../platform/config/settings.js';
 import { Database } from '../../../platform/database/database.js';
 import { retryThroughOutages } from '../../../platform/database/outage.js';
 import { RowCaches } from '../../../platform/database/row-caches.js';
-import { KeyedLimit } from '../../../platform/keyed-limit.js';
 import { Keyring } from '../../../platform/keys/keyring.js';
 import { Lifecycle } from '../../../platform/lifecycle.js';
+import { KeyedLimit } from '../../../platform/limits/keyed-limit.js';
 import { newKeyPair, type TlsIdentity } from '../../../platform/pki/key-pairs.js';
 import { certificatesIn, pemOf } from '../../../platform/pki/pem.js';
 import { SpiffeId } from '../../../platform/pki/spiffe-id.js';
@@ -17,7 +17,7 @@ import { CredentialError } from '../../credentials/model/credential-error.js';
 import { bindingOf, Credential, TENANT_CERTIFICATE } from '../../credentials/model/credential.entity.js';
 import { OPERATOR } from '../../identity/model/principal.js';
 import { Tenant } from '../../identity/model/tenant.entity.js';
-import { isDue, OrgCa } from '../org-ca.js';
+import { isDue, OrgCa } from '../ca/org-ca.js';
 
 /** What a tenant needs to call a server of that id. Fails with a `CredentialError` if it cannot be had. */
 export class GetMutualTls extends Query<MutualTls> {

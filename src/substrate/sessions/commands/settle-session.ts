@@ -1,7 +1,7 @@
 import { Command, CommandHandler } from '@nestjs/cqrs';
 import { retryThroughOutages } from '../../../platform/database/outage.js';
-import { KeyedLimit } from '../../../platform/keyed-limit.js';
 import { Lifecycle } from '../../../platform/lifecycle.js';
+import { KeyedLimit } from '../../../platform/limits/keyed-limit.js';
 import type { Stream } from '../../journal/chain.js';
 import type { SessionEvent } from '../model/events.js';
 import { unsettledCalls } from '../model/schedule.js';

@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { Settings } from '../../../platform/config/settings.js';
 import { Lifecycle } from '../../../platform/lifecycle.js';
-import { Tally } from '../../../platform/tally.js';
+import { Tally } from '../../../platform/limits/tally.js';
 import type { Session } from '../model/session.js';
 
 /**

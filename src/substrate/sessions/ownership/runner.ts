@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { CommandBus } from '@nestjs/cqrs';
-import { HeldMemory } from '../../../platform/held-memory.js';
 import { Lifecycle } from '../../../platform/lifecycle.js';
+import { HeldMemory } from '../../../platform/limits/held-memory.js';
 import { log } from '../../../platform/telemetry/log.js';
 import { Journal } from '../../journal/journal.js';
 import { PrepareExecution } from '../../runtime/commands/prepare-execution.js';

@@ -14,8 +14,8 @@ import {
   X509CertificateGenerator,
   type PublicKey,
 } from '@peculiar/x509';
-import { newKeyPair } from '../../platform/pki/key-pairs.js';
-import { SpiffeId } from '../../platform/pki/spiffe-id.js';
+import { newKeyPair } from '../../../platform/pki/key-pairs.js';
+import { SpiffeId } from '../../../platform/pki/spiffe-id.js';
 
 const ROOT_MS = 10 * 365 * 86_400_000;
 /** For clocks that are behind ours. */

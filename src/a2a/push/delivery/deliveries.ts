@@ -2,15 +2,15 @@ import { Injectable } from '@nestjs/common';
 import { QueryBus } from '@nestjs/cqrs';
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
-import { eventOf } from '../../substrate/journal/chain.js';
-import { Journal } from '../../substrate/journal/journal.js';
-import type { SessionEvent } from '../../substrate/sessions/model/events.js';
-import { evolve, fold, isTerminal, type Session } from '../../substrate/sessions/model/session.js';
-import { AddReceipt } from '../tasks/queries/add-receipt.js';
-import { schemaTask } from '../wire/legacy/schema-form.js';
-import type { WireFrame } from '../wire/shapes.js';
-import { framesAfter, taskOf } from '../wire/task-view.js';
-import type { Webhook } from './model/webhook.js';
+import { eventOf } from '../../../substrate/journal/chain.js';
+import { Journal } from '../../../substrate/journal/journal.js';
+import type { SessionEvent } from '../../../substrate/sessions/model/events.js';
+import { evolve, fold, isTerminal, type Session } from '../../../substrate/sessions/model/session.js';
+import { AddReceipt } from '../../tasks/queries/add-receipt.js';
+import { schemaTask } from '../../wire/legacy/schema-form.js';
+import type { WireFrame } from '../../wire/shapes.js';
+import { framesAfter, taskOf } from '../../wire/task-view.js';
+import type { Webhook } from '../model/webhook.js';
 
 export interface Delivery {
   /** The last event that it covers. */

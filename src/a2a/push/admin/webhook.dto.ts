@@ -1,7 +1,7 @@
 import { ApiProperty } from '@nestjs/swagger';
 import { IsIn } from 'class-validator';
-import { PageQueryDto } from '../../substrate/admin/page.dto.js';
-import { Optional } from '../../substrate/admin/validation.js';
+import { PageQueryDto } from '../../../substrate/admin/page.dto.js';
+import { Optional } from '../../../substrate/admin/validation.js';
 
 const STATES = ['active', 'failing', 'failed', 'done'] as const;
 

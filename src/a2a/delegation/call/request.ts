@@ -1,15 +1,15 @@
 import { v5 as namedUuid } from 'uuid';
 import { z } from 'zod';
-import { isRecord } from '../../platform/json.js';
-import { invalid, messageOf, violationsOf } from '../../platform/refusal.js';
-import type { JsonObject } from '../../sdk/index.js';
-import type { CallRecord } from '../../substrate/sessions/model/calls.js';
-import { storeContent, type StoredPart } from '../../substrate/sessions/model/content.js';
-import type { CallSite } from '../../substrate/tools/model/tool.js';
-import { MAX_TIMEOUT_MS } from '../peer-registry/model/peer.dto.js';
-import { delegationMetadata } from '../wire/federation.js';
-import { toWirePart } from '../wire/parts.js';
-import type { WireMessage } from '../wire/shapes.js';
+import { isRecord } from '../../../platform/json.js';
+import { invalid, messageOf, violationsOf } from '../../../platform/refusal.js';
+import type { JsonObject } from '../../../sdk/index.js';
+import type { CallRecord } from '../../../substrate/sessions/model/calls.js';
+import { storeContent, type StoredPart } from '../../../substrate/sessions/model/content.js';
+import type { CallSite } from '../../../substrate/tools/model/tool.js';
+import { MAX_TIMEOUT_MS } from '../../peer-registry/model/peer.dto.js';
+import { delegationMetadata } from '../../wire/federation.js';
+import { toWirePart } from '../../wire/parts.js';
+import type { WireMessage } from '../../wire/shapes.js';
 
 /** What is journaled before anything is sent. The message is built from it alone, so a resend is the same message. */
 export interface DelegationRequest {

@@ -1,9 +1,9 @@
 import 'reflect-metadata';
 import { Pkcs10CertificateRequest, SubjectAlternativeNameExtension, type PublicKey } from '@peculiar/x509';
-import { blocksIn } from '../../platform/pki/pem.js';
-import { SpiffeId } from '../../platform/pki/spiffe-id.js';
-import { isSoundKey, KEY_RULE } from '../../platform/pki/verify-certificate.js';
-import { invalidField, Refusal } from '../../platform/refusal.js';
+import { blocksIn } from '../../../platform/pki/pem.js';
+import { SpiffeId } from '../../../platform/pki/spiffe-id.js';
+import { isSoundKey, KEY_RULE } from '../../../platform/pki/verify-certificate.js';
+import { invalidField, Refusal } from '../../../platform/refusal.js';
 
 /** The key that a CSR proves its sender has. Nothing else of it is used, and it may ask for no name but `id`. */
 export async function keyRequestedBy(csr: string, id: SpiffeId): Promise<PublicKey> {

@@ -9,11 +9,11 @@ import {
   type ServerUnaryCall,
 } from '@grpc/grpc-js';
 import { Injectable } from '@nestjs/common';
-import { Settings } from '../../platform/config/settings.js';
-import { Lifecycle } from '../../platform/lifecycle.js';
-import { ClientConnection } from '../../platform/pki/client-connection.js';
-import { MutualTlsListeners } from '../../platform/pki/mutual-tls-listeners.js';
-import { workerService, type Renewal } from './model/wire.js';
+import { Settings } from '../../../platform/config/settings.js';
+import { Lifecycle } from '../../../platform/lifecycle.js';
+import { ClientConnection } from '../../../platform/pki/client-connection.js';
+import { MutualTlsListeners } from '../../../platform/pki/mutual-tls-listeners.js';
+import { workerService, type Renewal } from '../model/wire.js';
 import { statusFor, WorkerCalls, type Admitted } from './worker-calls.js';
 import type { WorkStream } from './worker-link.js';
 

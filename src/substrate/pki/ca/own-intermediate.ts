@@ -1,9 +1,9 @@
 import { createPrivateKey, createPublicKey } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
-import { certificatesIn, isAuthority } from '../../platform/pki/pem.js';
-import { timeProblem } from '../../platform/pki/verify-certificate.js';
-import { messageOf, Refusal } from '../../platform/refusal.js';
-import type { Authority } from './model/authority.js';
+import { certificatesIn, isAuthority } from '../../../platform/pki/pem.js';
+import { timeProblem } from '../../../platform/pki/verify-certificate.js';
+import { messageOf, Refusal } from '../../../platform/refusal.js';
+import type { Authority } from '../model/authority.js';
 
 /** An operator's CA, from its files: the signing certificate first, then those above it. */
 export async function readOwnIntermediate(paths: { cert: string; key: string }): Promise<Authority> {

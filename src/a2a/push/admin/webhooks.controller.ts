@@ -1,12 +1,12 @@
 import { Controller, Get, HttpCode, Param, Post } from '@nestjs/common';
 import { ApiOkResponse, ApiOperation } from '@nestjs/swagger';
 import { validate as isUuid } from 'uuid';
-import { Database, sql } from '../../platform/database/database.js';
-import { Admin, AdminRequest, AdminRoutes, notFound, TenantParam } from '../../substrate/admin/admin-route.js';
-import { Changes } from '../../substrate/admin/change.js';
-import { pageOf, uuidPage } from '../../substrate/admin/collection.js';
-import { ApiPage } from '../../substrate/admin/page-schema.js';
-import { WebhookScheduler } from './webhook-scheduler.js';
+import { Database, sql } from '../../../platform/database/database.js';
+import { Admin, AdminRequest, AdminRoutes, notFound, TenantParam } from '../../../substrate/admin/admin-route.js';
+import { Changes } from '../../../substrate/admin/change.js';
+import { pageOf, uuidPage } from '../../../substrate/admin/collection.js';
+import { ApiPage } from '../../../substrate/admin/page-schema.js';
+import { WebhookScheduler } from '../delivery/webhook-scheduler.js';
 import { WebhookDto, WebhookQueryDto } from './webhook.dto.js';
 
 const SHOWN = `id, session_id AS "taskId", name AS "configId", url, attempts, failing_since AS "failingSince",

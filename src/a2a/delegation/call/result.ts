@@ -1,9 +1,9 @@
-import type { CallStatus } from '../../sdk/index.js';
-import type { Redactor } from '../../substrate/credentials/model/redactor.js';
-import type { StoredPart } from '../../substrate/sessions/model/content.js';
-import type { StoredCallResult } from '../../substrate/sessions/model/events.js';
-import { type ClipLimits, Clipper, clipText } from '../../substrate/tools/model/clip.js';
-import { asText, redacted, redactedWhole } from '../../substrate/tools/model/result-parts.js';
+import type { CallStatus } from '../../../sdk/index.js';
+import type { Redactor } from '../../../substrate/credentials/model/redactor.js';
+import type { StoredPart } from '../../../substrate/sessions/model/content.js';
+import type { StoredCallResult } from '../../../substrate/sessions/model/events.js';
+import { type ClipLimits, Clipper, clipText } from '../../../substrate/tools/model/clip.js';
+import { asText, redacted, redactedWhole } from '../../../substrate/tools/model/result-parts.js';
 import type { RemoteTask } from './remote-task.js';
 
 export interface Ending {

@@ -1,10 +1,10 @@
-import { isRecord } from '../../platform/json.js';
-import type { CallStatus, JsonObject } from '../../sdk/index.js';
-import type { StoredPart } from '../../substrate/sessions/model/content.js';
-import type { Artifact } from '../../substrate/sessions/model/session.js';
-import { invalidResponse } from '../wire/peer-failure.js';
-import type { PeerFrame, PeerStatus } from '../wire/peer-replies.js';
-import { CALL_STATUS_OF } from '../wire/states.js';
+import { isRecord } from '../../../platform/json.js';
+import type { CallStatus, JsonObject } from '../../../sdk/index.js';
+import type { StoredPart } from '../../../substrate/sessions/model/content.js';
+import type { Artifact } from '../../../substrate/sessions/model/session.js';
+import { invalidResponse } from '../../wire/peer-failure.js';
+import type { PeerFrame, PeerStatus } from '../../wire/peer-replies.js';
+import { CALL_STATUS_OF } from '../../wire/states.js';
 
 /** A peer's task, as far as its frames have shown it. */
 export class RemoteTask {

@@ -1,5 +1,5 @@
-import type { Settings } from '../../platform/config/settings.js';
-import { Refusal } from '../../platform/refusal.js';
+import type { Settings } from '../../../platform/config/settings.js';
+import { Refusal } from '../../../platform/refusal.js';
 
 export function wireOf({ workers, ca }: Settings): { address: string; domain: string } {
   if (workers && ca) return { address: workers.url, domain: ca.domain };

@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { A2A_ERROR_CODE } from '@a2a-js/sdk/errors';
-import { unlessAborted, withDeadline } from '../../platform/time.js';
-import { asText } from '../../substrate/tools/model/result-parts.js';
-import type { ToolCall } from '../../substrate/tools/model/tool.js';
-import { claimIn } from '../wire/peer-claim.js';
-import { PeerFailure } from '../wire/peer-failure.js';
-import type { PeerFrame } from '../wire/peer-replies.js';
-import { asPeerFailure } from './client/failures.js';
-import type { PeerClient } from './client/peer-client.js';
+import { unlessAborted, withDeadline } from '../../../platform/time.js';
+import { asText } from '../../../substrate/tools/model/result-parts.js';
+import type { ToolCall } from '../../../substrate/tools/model/tool.js';
+import { claimIn } from '../../wire/peer-claim.js';
+import { PeerFailure } from '../../wire/peer-failure.js';
+import type { PeerFrame } from '../../wire/peer-replies.js';
+import { asPeerFailure } from '../client/failures.js';
+import type { PeerClient } from '../client/peer-client.js';
+import { Mirror } from '../relay/mirror.js';
 import type { Notebook } from './notebook.js';
-import { Mirror } from './relay/mirror.js';
 import { RemoteTask } from './remote-task.js';
 import { type DelegationRequest, messageFor } from './request.js';
 

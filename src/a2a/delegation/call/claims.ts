@@ -1,14 +1,14 @@
 import { Injectable } from '@nestjs/common';
-import { NO_USAGE } from '../../substrate/sessions/model/budget.js';
-import type { Claim } from '../../substrate/sessions/model/events.js';
-import type { ToolCall } from '../../substrate/tools/model/tool.js';
-import { wireUsage } from '../wire/federation.js';
-import { type PeerClaim, REMOTE_USAGE } from '../wire/peer-claim.js';
-import { artifactDigest, isReceiptFor } from '../wire/receipt.js';
-import { asPeerFailure } from './client/failures.js';
-import type { KnownCard } from './client/peer-cards.js';
-import { PeerKeys } from './client/peer-keys.js';
-import type { PeerLink } from './client/peer-link.js';
+import { NO_USAGE } from '../../../substrate/sessions/model/budget.js';
+import type { Claim } from '../../../substrate/sessions/model/events.js';
+import type { ToolCall } from '../../../substrate/tools/model/tool.js';
+import { wireUsage } from '../../wire/federation.js';
+import { type PeerClaim, REMOTE_USAGE } from '../../wire/peer-claim.js';
+import { artifactDigest, isReceiptFor } from '../../wire/receipt.js';
+import { asPeerFailure } from '../client/failures.js';
+import type { KnownCard } from '../client/peer-cards.js';
+import { PeerKeys } from '../client/peer-keys.js';
+import type { PeerLink } from '../client/peer-link.js';
 import type { RemoteTask } from './remote-task.js';
 import type { DelegationRequest } from './request.js';
 

@@ -1,6 +1,6 @@
-import { Limits, citeLimit } from './config/settings.js';
-import { Attended } from './http/attendance.js';
-import { Refusal } from './refusal.js';
+import { Limits, citeLimit } from '../config/settings.js';
+import { Attended } from '../http/attendance.js';
+import { Refusal } from '../refusal.js';
 
 /** Smaller things are bounded by the number of connections and sessions. */
 const LARGE_BYTES = 64 * 1024;

@@ -1,11 +1,11 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { z } from 'zod';
-import { nestsDeeperThan } from '../../platform/json.js';
-import type { Run } from '../../sdk/index.js';
-import type { Backstage } from '../runtime/model/backstage.js';
-import type { Remote, RemoteStage } from '../runtime/model/remote.js';
-import { RunStopped } from '../runtime/model/running-agent.js';
-import { storeError } from '../runtime/model/stored-error.js';
+import { nestsDeeperThan } from '../../../platform/json.js';
+import type { Run } from '../../../sdk/index.js';
+import type { Backstage } from '../../runtime/model/backstage.js';
+import type { Remote, RemoteStage } from '../../runtime/model/remote.js';
+import { RunStopped } from '../../runtime/model/running-agent.js';
+import { storeError } from '../../runtime/model/stored-error.js';
 import {
   decode,
   encode,
@@ -18,7 +18,7 @@ import {
   type Start,
   type WireRequest,
   type WireResponse,
-} from './model/wire.js';
+} from '../model/wire.js';
 
 /** How long the steps of an ended session may go on reporting spend. */
 const SETTLING_MS = 10 * 60_000;

@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { A2A_ERROR_CODE } from '@a2a-js/sdk/errors';
-import { onAbort, withDeadline } from '../../platform/time.js';
-import type { StopReason } from '../../sdk/index.js';
-import type { ToolOutcome } from '../../substrate/sessions/model/calls.js';
-import type { LiveToolCall, ToolCall } from '../../substrate/tools/model/tool.js';
-import { DEFAULT_TIMEOUT_MS } from '../peer-registry/model/peer.dto.js';
-import { claimIn } from '../wire/peer-claim.js';
-import { PeerFailure } from '../wire/peer-failure.js';
+import { onAbort, withDeadline } from '../../../platform/time.js';
+import type { StopReason } from '../../../sdk/index.js';
+import type { ToolOutcome } from '../../../substrate/sessions/model/calls.js';
+import type { LiveToolCall, ToolCall } from '../../../substrate/tools/model/tool.js';
+import { DEFAULT_TIMEOUT_MS } from '../../peer-registry/model/peer.dto.js';
+import { claimIn } from '../../wire/peer-claim.js';
+import { PeerFailure } from '../../wire/peer-failure.js';
+import { asPeerFailure } from '../client/failures.js';
+import type { PeerLink } from '../client/peer-link.js';
 import type { Claims } from './claims.js';
-import { asPeerFailure } from './client/failures.js';
-import type { PeerLink } from './client/peer-link.js';
 import type { Exchange } from './exchange.js';
 import { type Ending, relayedResultOf, resultOf } from './result.js';
 

@@ -1,8 +1,8 @@
 import { Injectable } from '@nestjs/common';
-import { Database, sql } from '../../platform/database/database.js';
-import { Jobs } from '../../platform/jobs/jobs.js';
-import { Lifecycle } from '../../platform/lifecycle.js';
-import { Journal } from '../../substrate/journal/journal.js';
+import { Database, sql } from '../../../platform/database/database.js';
+import { Jobs } from '../../../platform/jobs/jobs.js';
+import { Lifecycle } from '../../../platform/lifecycle.js';
+import { Journal } from '../../../substrate/journal/journal.js';
 import { Courier, LEASE, type Errand } from './courier.js';
 
 const SWEEP_MS = 1000;

@@ -1,8 +1,8 @@
-import type { Json } from '../../sdk/index.js';
-import type { Redactor } from '../../substrate/credentials/model/redactor.js';
-import { clipText } from '../../substrate/tools/model/clip.js';
-import { asText, redacted } from '../../substrate/tools/model/result-parts.js';
-import type { ToolCall } from '../../substrate/tools/model/tool.js';
+import type { Json } from '../../../sdk/index.js';
+import type { Redactor } from '../../../substrate/credentials/model/redactor.js';
+import { clipText } from '../../../substrate/tools/model/clip.js';
+import { asText, redacted } from '../../../substrate/tools/model/result-parts.js';
+import type { ToolCall } from '../../../substrate/tools/model/tool.js';
 import type { RemoteTask } from './remote-task.js';
 import type { Ending } from './result.js';
 

@@ -1,16 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
-import { Settings } from '../../platform/config/settings.js';
-import { Database, sql } from '../../platform/database/database.js';
-import { isOutage } from '../../platform/database/outage.js';
-import { INTERNAL_ERROR } from '../../platform/disclose.js';
-import { KeyedLimit } from '../../platform/keyed-limit.js';
-import { Lifecycle } from '../../platform/lifecycle.js';
-import { log } from '../../platform/telemetry/log.js';
-import { counter } from '../../platform/telemetry/metrics.js';
-import { idsOf } from '../../substrate/sessions/model/telemetry.js';
+import { Settings } from '../../../platform/config/settings.js';
+import { Database, sql } from '../../../platform/database/database.js';
+import { isOutage } from '../../../platform/database/outage.js';
+import { INTERNAL_ERROR } from '../../../platform/disclose.js';
+import { Lifecycle } from '../../../platform/lifecycle.js';
+import { KeyedLimit } from '../../../platform/limits/keyed-limit.js';
+import { log } from '../../../platform/telemetry/log.js';
+import { counter } from '../../../platform/telemetry/metrics.js';
+import { idsOf } from '../../../substrate/sessions/model/telemetry.js';
+import { type Webhook, WEBHOOK_COLUMNS } from '../model/webhook.js';
 import { Deliveries } from './deliveries.js';
-import { type Webhook, WEBHOOK_COLUMNS } from './model/webhook.js';
 import { WebhookSender } from './webhook-sender.js';
 
 export interface Errand {
