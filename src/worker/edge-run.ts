@@ -5,7 +5,7 @@ import { parseSpend } from '../substrate/runtime/engine/meter.js';
 import { storeError } from '../substrate/runtime/model/stored-error.js';
 import { revivePart, storeContent } from '../substrate/sessions/model/content.js';
 import type { Returned, WireRequest, WireResponse } from '../substrate/workers/model/wire.js';
-import { EdgeSession } from './edge-session.js';
+import type { EdgeSession } from './edge-session.js';
 
 /** By count and not by size, so that a replay waits at the same chunks. */
 const CHUNKS_BETWEEN_WAITS = 256;

@@ -5,7 +5,7 @@ import { throughJson } from '../../platform/json.js';
 import { Keyring } from '../../platform/keys/keyring.js';
 import { unlessAborted } from '../../platform/time.js';
 import type { Json } from '../../sdk/index.js';
-import { Change } from '../../substrate/admin/change.js';
+import type { Change } from '../../substrate/admin/change.js';
 import { findRow } from '../../substrate/admin/collection.js';
 import { type CallRecord, emptyResult, type ToolOutcome } from '../../substrate/sessions/model/calls.js';
 import { markOf } from '../../substrate/sessions/model/lineage.js';

@@ -1,4 +1,4 @@
-import { Trace } from '../../platform/telemetry/trace.js';
+import type { Trace } from '../../platform/telemetry/trace.js';
 import type { Scope } from '../../substrate/sessions/model/scope.js';
 import type { Admission } from '../auth-prologue/model/admission.js';
 import type { Version } from '../wire/version.js';

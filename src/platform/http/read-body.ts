@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import getRawBody from 'raw-body';
-import { Limits, citeLimit } from '../config/settings.js';
+import { citeLimit, type Limits } from '../config/settings.js';
 import { measureJson } from '../json.js';
 import { HeldMemory } from '../limits/held-memory.js';
 import { Refusal, invalidField } from '../refusal.js';

@@ -1,7 +1,7 @@
 import type { JsonWebKey, KeyObject } from 'node:crypto';
 import type { Database } from '../database/database.js';
-import { Lifecycle } from '../lifecycle.js';
-import { type KeyPurpose, KeyStore, type LoadedKey } from './key-store.js';
+import type { Lifecycle } from '../lifecycle.js';
+import type { KeyPurpose, KeyStore, LoadedKey } from './key-store.js';
 import { type Key, keyIdOf, seal, unseal } from './seal.js';
 
 const REFRESH_MS = 2000;

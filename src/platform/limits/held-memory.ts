@@ -1,5 +1,5 @@
-import { Limits, citeLimit } from '../config/settings.js';
-import { Attended } from '../http/attendance.js';
+import { citeLimit, type Limits } from '../config/settings.js';
+import type { Attended } from '../http/attendance.js';
 import { Refusal } from '../refusal.js';
 
 /** Smaller things are bounded by the number of connections and sessions. */

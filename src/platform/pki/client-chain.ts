@@ -3,8 +3,8 @@ import { hash } from 'node:crypto';
 import { X509Certificate } from '@peculiar/x509';
 import { LRUCache } from 'lru-cache';
 import { Refusal } from '../refusal.js';
-import { SpiffeId } from './spiffe-id.js';
-import { Trust, type TrustBundle } from './trust.js';
+import type { SpiffeId } from './spiffe-id.js';
+import type { Trust, TrustBundle } from './trust.js';
 import { identityOf, timeProblem, untrusted, verifyClient } from './verify-certificate.js';
 
 export type Chain = [X509Certificate, ...X509Certificate[]];

@@ -1,7 +1,7 @@
 import type { DetailedPeerCertificate, TLSSocket } from 'node:tls';
 import { ClientChain, type Chain } from './client-chain.js';
-import { SpiffeId } from './spiffe-id.js';
-import { Trust } from './trust.js';
+import type { SpiffeId } from './spiffe-id.js';
+import type { Trust } from './trust.js';
 import { MAX_CHAIN } from './verify-certificate.js';
 
 const bySocket = new WeakMap<object, ClientConnection>();

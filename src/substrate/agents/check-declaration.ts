@@ -1,5 +1,5 @@
 import { invalidField } from '../../platform/refusal.js';
-import { AgentDto } from './model/agent.dto.js';
+import type { AgentDto } from './model/agent.dto.js';
 import type { AgentSpec } from './model/published-agent.js';
 
 type Member = keyof AgentDto;

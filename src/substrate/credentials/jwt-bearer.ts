@@ -2,7 +2,7 @@ import { createPrivateKey, randomUUID } from 'node:crypto';
 import { SignJWT } from 'jose';
 import { z } from 'zod';
 import { invalidField } from '../../platform/refusal.js';
-import { CredentialDto } from './model/credential.dto.js';
+import type { CredentialDto } from './model/credential.dto.js';
 import type { JwtBearerSpec } from './model/credential.entity.js';
 const LIFETIME = '10m';
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { NIL } from 'uuid';
-import { Database } from '../../platform/database/database.js';
+import type { Database } from '../../platform/database/database.js';
 import { withinBytes } from '../sessions/model/within-bytes.js';
 
 export const HAS_ENDED = "state IN ('completed', 'failed', 'canceled', 'refused')";

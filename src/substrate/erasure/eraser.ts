@@ -13,7 +13,7 @@ import { OPERATOR } from '../identity/model/principal.js';
 import { eraseStreams } from '../journal/tombstones.js';
 import { CancelSession } from '../sessions/commands/cancel-session.js';
 import { HAS_ENDED, inBatches, type Selection, SLICE_MS } from './batches.js';
-import { ErasureDto } from './erasure.dto.js';
+import type { ErasureDto } from './erasure.dto.js';
 import { Erasure } from './erasure.entity.js';
 const SWEEP_MS = 1000;
 const POLL_MS = 250;

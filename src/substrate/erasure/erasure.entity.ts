@@ -1,5 +1,5 @@
 import { Column, Entity, PrimaryColumn } from 'typeorm';
-import { ErasureDto } from './erasure.dto.js';
+import type { ErasureDto } from './erasure.dto.js';
 
 @Entity('erasures')
 export class Erasure {

@@ -1,7 +1,7 @@
 import { createHmac, timingSafeEqual } from 'node:crypto';
 import type { Keyring } from '../../platform/keys/keyring.js';
 import { type Key, keyIdOf } from '../../platform/keys/seal.js';
-import { Client, previousHashOf } from './model/client.entity.js';
+import { previousHashOf, type Client } from './model/client.entity.js';
 
 interface Holder {
   tenantId: string;

@@ -2,7 +2,7 @@ import { unescape } from 'node:querystring';
 import { Controller, Get, Header, Post, Req, Res } from '@nestjs/common';
 import { ApiBody, ApiConsumes, ApiOkResponse, ApiOperation, ApiTags } from '@nestjs/swagger';
 import type { Request, Response } from 'express';
-import { Limits, Settings, variableOf } from '../../platform/config/settings.js';
+import { Settings, variableOf, type Limits } from '../../platform/config/settings.js';
 import { RequestBody } from '../../platform/http/read-body.js';
 import { sendJson } from '../../platform/http/send-json.js';
 import { Keyring } from '../../platform/keys/keyring.js';

@@ -1,7 +1,7 @@
 import { createHmac } from 'node:crypto';
 import { NIL } from 'uuid';
 import { type Queryable, sql } from '../../platform/database/database.js';
-import { Keyring } from '../../platform/keys/keyring.js';
+import type { Keyring } from '../../platform/keys/keyring.js';
 import type { Key } from '../../platform/keys/seal.js';
 
 /** All that is left of an erased stream. Only the journal's key can make one. */

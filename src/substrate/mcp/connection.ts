@@ -1,16 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
-import { CommandBus } from '@nestjs/cqrs';
+import type { CommandBus } from '@nestjs/cqrs';
 import { citeLimit, type Limits } from '../../platform/config/settings.js';
 import { EgressError } from '../../platform/egress/egress-error.js';
-import { Keyring } from '../../platform/keys/keyring.js';
+import type { Keyring } from '../../platform/keys/keyring.js';
 import { log } from '../../platform/telemetry/log.js';
 import { VERSION } from '../../platform/version.js';
 import { FetchWithCredential } from '../credentials/commands/fetch-with-credential.js';
 import { Redactor } from '../credentials/model/redactor.js';
 import type { Environment } from './model/mcp-server.dto.js';
-import { environmentBinding, McpServer } from './model/mcp-server.entity.js';
+import { environmentBinding, type McpServer } from './model/mcp-server.entity.js';
 
 const CONNECT_TIMEOUT_MS = 30_000;
 const FAREWELL_MS = 2000;

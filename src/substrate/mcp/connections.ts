@@ -6,10 +6,10 @@ import { Settings } from '../../platform/config/settings.js';
 import { Keyring } from '../../platform/keys/keyring.js';
 import { Lifecycle } from '../../platform/lifecycle.js';
 import { onAbort, unlessAborted } from '../../platform/time.js';
-import { Redactor } from '../credentials/model/redactor.js';
+import type { Redactor } from '../credentials/model/redactor.js';
 import { Connection, timeoutOf } from './connection.js';
 import { mcpFailure } from './mcp-failure.js';
-import { McpServer } from './model/mcp-server.entity.js';
+import type { McpServer } from './model/mcp-server.entity.js';
 
 const SWEEP_MS = 1000;
 const IDLE_MS = { session: 60_000, program: 15 * 60_000 };

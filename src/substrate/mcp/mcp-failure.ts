@@ -3,7 +3,7 @@ import { isRecord } from '../../platform/json.js';
 import { messageOf } from '../../platform/refusal.js';
 import type { CallStatus } from '../../sdk/index.js';
 import { CredentialError } from '../credentials/model/credential-error.js';
-import { Redactor } from '../credentials/model/redactor.js';
+import type { Redactor } from '../credentials/model/redactor.js';
 import { clipText } from '../tools/model/clip.js';
 
 const MAX_REASON_BYTES = 4096;

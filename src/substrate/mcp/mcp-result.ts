@@ -1,6 +1,6 @@
 import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/sdk/types.js';
 import type { Json } from '../../sdk/index.js';
-import { Redactor } from '../credentials/model/redactor.js';
+import type { Redactor } from '../credentials/model/redactor.js';
 import type { StoredPart } from '../sessions/model/content.js';
 import type { StoredCallResult } from '../sessions/model/events.js';
 import { type ClipLimits, Clipper } from '../tools/model/clip.js';

@@ -9,7 +9,7 @@ import { isRecord, throughJson } from '../../platform/json.js';
 import { Lifecycle } from '../../platform/lifecycle.js';
 import { Refusal } from '../../platform/refusal.js';
 import type { Json, JsonObject } from '../../sdk/index.js';
-import { Change } from '../admin/change.js';
+import type { Change } from '../admin/change.js';
 import { findRow } from '../admin/collection.js';
 import { emptyResult, type ToolOutcome } from '../sessions/model/calls.js';
 import { clipText } from '../tools/model/clip.js';

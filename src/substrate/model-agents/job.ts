@@ -1,8 +1,8 @@
 import type { Run } from '../../sdk/index.js';
-import { ModelDto } from '../agents/model/model.dto.js';
+import type { ModelDto } from '../agents/model/model.dto.js';
 import type { AgentSpec } from '../agents/model/published-agent.js';
 import type { Backstage } from '../runtime/model/backstage.js';
-import { ToolTable } from '../tools/model/tool-table.js';
+import type { ToolTable } from '../tools/model/tool-table.js';
 import type { Validator } from './output-schema.js';
 import type { Pricer } from './provider/pricing.js';
 import type { Provider } from './provider/provider.js';

@@ -3,7 +3,7 @@ import { CommandBus, QueryBus } from '@nestjs/cqrs';
 import { Settings } from '../../platform/config/settings.js';
 import { Egress } from '../../platform/egress/egress.js';
 import { invalidField } from '../../platform/refusal.js';
-import { Change } from '../admin/change.js';
+import type { Change } from '../admin/change.js';
 import { vetTenantUrls } from '../admin/vet-urls.js';
 import { type AgentKind, ProvidesAgents } from '../agents/model/agent-kind.js';
 import type { AgentSpec, PublishedAgent } from '../agents/model/published-agent.js';

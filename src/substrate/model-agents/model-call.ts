@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { LanguageModelV3CallOptions } from '@ai-sdk/provider';
 import { isRecord } from '../../platform/json.js';
-import { Trace } from '../../platform/telemetry/trace.js';
+import type { Trace } from '../../platform/telemetry/trace.js';
 import { MAX_TOKENS } from '../sessions/model/budget.js';
-import { MeteredSpend } from '../sessions/model/events.js';
+import type { MeteredSpend } from '../sessions/model/events.js';
 import { AnswerStream } from './answer-stream.js';
 import { JobOver } from './job-over.js';
 import type { Job } from './job.js';

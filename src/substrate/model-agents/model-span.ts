@@ -1,10 +1,10 @@
 import { SpanKind } from '@opentelemetry/api';
-import { Trace } from '../../platform/telemetry/trace.js';
+import type { Trace } from '../../platform/telemetry/trace.js';
 import { toUsd } from '../sessions/model/budget.js';
-import { MeteredSpend } from '../sessions/model/events.js';
-import { Job } from './job.js';
+import type { MeteredSpend } from '../sessions/model/events.js';
+import type { Job } from './job.js';
 import { baseUrlOf } from './provider/provider.js';
-import { Reading } from './provider/reading.js';
+import type { Reading } from './provider/reading.js';
 
 /** One try at a model, named as OpenTelemetry's conventions for generative AI have it. It holds no content. */
 export function traceModel<T>(

@@ -4,7 +4,7 @@ import { isRecord } from '../../platform/json.js';
 import { certificatesIn, isAuthority, pemOf } from '../../platform/pki/pem.js';
 import { invalidField, messageOf } from '../../platform/refusal.js';
 import type { Authority } from './model/authority.js';
-import { MAX_BUNDLE_CHARS, RootDto, TrustBundleDto } from './model/trust-bundle.dto.js';
+import { MAX_BUNDLE_CHARS, type RootDto, type TrustBundleDto } from './model/trust-bundle.dto.js';
 
 const REFRESH_HINT_SECONDS = 300;
 

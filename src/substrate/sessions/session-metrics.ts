@@ -3,7 +3,7 @@ import { Settings } from '../../platform/config/settings.js';
 import { counter, outcomes, histogram, gauge } from '../../platform/telemetry/metrics.js';
 import { Journal } from '../journal/journal.js';
 import { toUsd } from './model/budget.js';
-import { RecordedEvent } from './model/events.js';
+import type { RecordedEvent } from './model/events.js';
 import { Capacity } from './ownership/capacity.js';
 
 const accepted = counter('sessions_accepted_total', 'Sessions opened, those that were refused included');

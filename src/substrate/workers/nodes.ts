@@ -2,7 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { Settings } from '../../platform/config/settings.js';
 import { Database, sql } from '../../platform/database/database.js';
 import { RowCaches } from '../../platform/database/row-caches.js';
-import { SpiffeId } from '../../platform/pki/spiffe-id.js';
+import type { SpiffeId } from '../../platform/pki/spiffe-id.js';
 import { Refusal } from '../../platform/refusal.js';
 import { OPERATOR } from '../identity/model/principal.js';
 import type { Actor } from '../sessions/model/events.js';

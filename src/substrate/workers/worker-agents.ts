@@ -1,5 +1,5 @@
 import { Injectable } from '@nestjs/common';
-import { Change } from '../admin/change.js';
+import type { Change } from '../admin/change.js';
 import { ProvidesAgents, type AgentKind } from '../agents/model/agent-kind.js';
 import type { AgentSpec } from '../agents/model/published-agent.js';
 import type { AgentBody } from '../runtime/model/backstage.js';

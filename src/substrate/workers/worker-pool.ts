@@ -7,7 +7,7 @@ import { Lifecycle } from '../../platform/lifecycle.js';
 import { gauge } from '../../platform/telemetry/metrics.js';
 import { FindAgent } from '../agents/queries/find-agent.js';
 import { FindTenant } from '../identity/queries/find-tenant.js';
-import { WorkerLink } from './link/worker-link.js';
+import type { WorkerLink } from './link/worker-link.js';
 import { WorkerJoined, type Crew } from './model/crew.js';
 import { isInScopeOf } from './nodes.js';
 

@@ -2,7 +2,7 @@ import { SignJWT } from 'jose';
 import type { Key } from '../../../platform/keys/seal.js';
 import { labelOf } from '../../../substrate/sessions/model/events.js';
 import type { CallSite } from '../../../substrate/tools/model/tool.js';
-import { PeerLink } from '../client/peer-link.js';
+import type { PeerLink } from '../client/peer-link.js';
 
 const LIFETIME_SECONDS = 120;
 

@@ -8,7 +8,7 @@ import { PeerFailure } from '../../wire/peer-failure.js';
 import type { PeerFrame } from '../../wire/peer-replies.js';
 import { asPeerFailure } from '../client/failures.js';
 import type { PeerClient } from '../client/peer-client.js';
-import { Mirror } from '../relay/mirror.js';
+import type { Mirror } from '../relay/mirror.js';
 import type { Notebook } from './notebook.js';
 import { RemoteTask } from './remote-task.js';
 import { type DelegationRequest, messageFor } from './request.js';

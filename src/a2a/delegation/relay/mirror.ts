@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
-import { Redactor } from '../../../substrate/credentials/model/redactor.js';
+import type { Redactor } from '../../../substrate/credentials/model/redactor.js';
 import { joinText, type StoredPart } from '../../../substrate/sessions/model/content.js';
 import type { EventData } from '../../../substrate/sessions/model/events.js';
 import type { Artifact } from '../../../substrate/sessions/model/session.js';
 import { redactedWhole } from '../../../substrate/tools/model/result-parts.js';
 import type { RelayOutlet } from '../../../substrate/tools/model/tool.js';
 import type { PeerFrame } from '../../wire/peer-replies.js';
-import { RemoteTask } from '../call/remote-task.js';
+import type { RemoteTask } from '../call/remote-task.js';
 
 type Chunk = EventData['artifact.emitted'];
 

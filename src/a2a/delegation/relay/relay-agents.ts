@@ -2,7 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { NIL } from 'uuid';
 import { invalidField } from '../../../platform/refusal.js';
 import type { CallResult, CallStatus, Input, Reply } from '../../../sdk/index.js';
-import { Change } from '../../../substrate/admin/change.js';
+import type { Change } from '../../../substrate/admin/change.js';
 import { type AgentKind, ProvidesAgents } from '../../../substrate/agents/model/agent-kind.js';
 import type { AgentSpec, PublishedAgent } from '../../../substrate/agents/model/published-agent.js';
 import type { AgentBody, Backstage } from '../../../substrate/runtime/model/backstage.js';

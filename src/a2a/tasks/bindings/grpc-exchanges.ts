@@ -32,7 +32,7 @@ import { activatesOurs, EXTENSIONS_HEADER, LEGATION_EXTENSION } from '../../wire
 import type { Method } from '../../wire/requests.js';
 import { versionOf } from '../../wire/version.js';
 import { RequestHandler } from '../request-handler.js';
-import { Fault } from './faults.js';
+import type { Fault } from './faults.js';
 import { Observation } from './observation.js';
 
 export type GrpcCall = ServerUnaryCall<unknown, unknown> | ServerWritableStream<unknown, unknown>;

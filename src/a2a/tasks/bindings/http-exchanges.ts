@@ -13,7 +13,7 @@ import { IdentifyCaller } from '../../auth-prologue/queries/identify-caller.js';
 import { activatesOurs, EXTENSIONS_HEADER, LEGATION_EXTENSION } from '../../wire/extensions.js';
 import { versionOf, type Version } from '../../wire/version.js';
 import { RequestHandler, type A2aRequest } from '../request-handler.js';
-import { type Fault } from './faults.js';
+import type { Fault } from './faults.js';
 import { Observation } from './observation.js';
 
 /** It may not have passed through Express. */

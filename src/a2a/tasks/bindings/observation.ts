@@ -3,9 +3,9 @@ import { SpanKind } from '@opentelemetry/api';
 import { histogram } from '../../../platform/telemetry/metrics.js';
 import { Trace } from '../../../platform/telemetry/trace.js';
 import { labelOf } from '../../../substrate/sessions/model/events.js';
-import { Admission } from '../../auth-prologue/model/admission.js';
-import { Method } from '../../wire/requests.js';
-import { Fault, faultOf } from './faults.js';
+import type { Admission } from '../../auth-prologue/model/admission.js';
+import type { Method } from '../../wire/requests.js';
+import { faultOf, type Fault } from './faults.js';
 
 const seconds = histogram(
   'a2a_request_seconds',

@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { sendProblem } from '../../../platform/http/problem.filter.js';
-import { AgentRequest } from './http-exchanges.js';
+import type { AgentRequest } from './http-exchanges.js';
 
 /** Takes an agent's address in its plain spelling straight to its route. Any other spelling goes through Express. */
 export function shortcutTo(

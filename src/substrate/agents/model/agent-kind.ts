@@ -1,5 +1,5 @@
 import { DiscoveryService } from '@nestjs/core';
-import { Change } from '../../admin/change.js';
+import type { Change } from '../../admin/change.js';
 import type { AgentBody } from '../../runtime/model/backstage.js';
 import type { ToolGrant } from '../../tools/model/tool-grant.js';
 import type { AgentSpec, PublishedAgent } from './published-agent.js';

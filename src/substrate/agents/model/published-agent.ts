@@ -1,5 +1,5 @@
 import type { Author } from '../../../platform/egress/egress.js';
-import { AgentShownDto, type AgentDto } from './agent.dto.js';
+import type { AgentDto, AgentShownDto } from './agent.dto.js';
 
 type Defaulted = 'skills' | 'tools' | 'credentials' | 'config' | 'served' | 'public' | 'deduplicate';
 

@@ -1,7 +1,7 @@
 import { Command, CommandHandler } from '@nestjs/cqrs';
 import { v7 as timeOrderedUuid } from 'uuid';
-import { Change } from '../../admin/change.js';
-import { ErasureDto } from '../erasure.dto.js';
+import type { Change } from '../../admin/change.js';
+import type { ErasureDto } from '../erasure.dto.js';
 import { Erasure } from '../erasure.entity.js';
 
 /** It begins after `delayMs`, and covers the sessions that exist by then. Resolves to its id. */

@@ -2,10 +2,10 @@ import { CommandHandler } from '@nestjs/cqrs';
 import { randomSecret } from '../../../platform/config/secrets.js';
 import { Keyring } from '../../../platform/keys/keyring.js';
 import { invalidField } from '../../../platform/refusal.js';
-import { Change } from '../../admin/change.js';
+import type { Change } from '../../admin/change.js';
 import { type Collection, findRow, PutRow } from '../../admin/collection.js';
 import { hashSecret } from '../client-secret.js';
-import { ClientDto, ClientShownDto, ExternalIdDto } from '../model/client.dto.js';
+import { ClientDto, ClientShownDto, type ExternalIdDto } from '../model/client.dto.js';
 import { Client, externalKeyOf, previousHashOf } from '../model/client.entity.js';
 import { Issuer } from '../model/issuer.entity.js';
 

@@ -1,5 +1,5 @@
 import { isRecord } from '../../../platform/json.js';
-import { IDENTIFIER, IssuerDto, type ClaimPath } from '../model/issuer.dto.js';
+import { IDENTIFIER, type ClaimPath, type IssuerDto } from '../model/issuer.dto.js';
 import { invalidToken } from '../model/principal.js';
 
 const CLIENT_CLAIMS = ['azp', 'client_id', 'appid', 'cid'];

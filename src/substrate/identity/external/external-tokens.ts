@@ -7,7 +7,7 @@ import { RowCaches } from '../../../platform/database/row-caches.js';
 import { Egress } from '../../../platform/egress/egress.js';
 import { Refusal } from '../../../platform/refusal.js';
 import { Client, externalKeyOf } from '../model/client.entity.js';
-import { IssuerDto } from '../model/issuer.dto.js';
+import type { IssuerDto } from '../model/issuer.dto.js';
 import { Issuer } from '../model/issuer.entity.js';
 import { invalidToken } from '../model/principal.js';
 import type { Proof } from '../proof.js';

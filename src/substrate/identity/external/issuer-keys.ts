@@ -7,11 +7,11 @@ import {
   type JWTVerifyOptions,
   type JWTVerifyResult,
 } from 'jose';
-import { Egress } from '../../../platform/egress/egress.js';
+import type { Egress } from '../../../platform/egress/egress.js';
 import { isRecord } from '../../../platform/json.js';
 import { messageOf, Refusal } from '../../../platform/refusal.js';
 import { log } from '../../../platform/telemetry/log.js';
-import { discoveryUrlOf, Issuer } from '../model/issuer.entity.js';
+import { discoveryUrlOf, type Issuer } from '../model/issuer.entity.js';
 
 const BOUNDS = { author: 'operator', timeoutMs: 5000, maxBytes: 512 * 1024 } as const;
 /** A key that its issuer has withdrawn is trusted for this long at most. */

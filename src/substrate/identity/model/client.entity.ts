@@ -1,7 +1,7 @@
 import { Column, Entity } from 'typeorm';
 import { TenantRow } from '../../admin/managed-row.js';
 import type { ClientDto } from './client.dto.js';
-import { ExternalIdDto } from './client.dto.js';
+import type { ExternalIdDto } from './client.dto.js';
 
 @Entity('clients')
 export class Client extends TenantRow<Omit<ClientDto, 'secret' | 'previousSecret'>> {

@@ -1,6 +1,6 @@
 import { Column, Entity } from 'typeorm';
 import { TenantRow } from '../../admin/managed-row.js';
-import { FederatedCallerDto } from './federated-caller.dto.js';
+import type { FederatedCallerDto } from './federated-caller.dto.js';
 
 @Entity('federated_callers')
 export class FederatedCaller extends TenantRow<FederatedCallerDto> {

@@ -1,6 +1,6 @@
 import { Column, Entity } from 'typeorm';
 import { TenantRow } from '../../admin/managed-row.js';
-import { IssuerDto } from './issuer.dto.js';
+import type { IssuerDto } from './issuer.dto.js';
 
 @Entity('issuers')
 export class Issuer extends TenantRow<IssuerDto> {

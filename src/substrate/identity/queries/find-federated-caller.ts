@@ -1,8 +1,8 @@
 import { Query, QueryHandler } from '@nestjs/cqrs';
-import { SpiffeId } from '../../../platform/pki/spiffe-id.js';
+import type { SpiffeId } from '../../../platform/pki/spiffe-id.js';
 import { Refusal } from '../../../platform/refusal.js';
 import { Directory } from '../directory.js';
-import { FederatedCaller } from '../model/federated-caller.entity.js';
+import type { FederatedCaller } from '../model/federated-caller.entity.js';
 
 /** The caller that has a verified id. It refuses an id that none has. */
 export class FindFederatedCaller extends Query<FederatedCaller> {

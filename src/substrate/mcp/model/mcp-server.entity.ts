@@ -1,6 +1,6 @@
 import { Column, Entity } from 'typeorm';
 import { TenantRow } from '../../admin/managed-row.js';
-import { type Environment, McpServerDto } from './mcp-server.dto.js';
+import type { Environment, McpServerDto } from './mcp-server.dto.js';
 
 @Entity('mcp_servers')
 export class McpServer extends TenantRow<Omit<McpServerDto, keyof Environment>> {

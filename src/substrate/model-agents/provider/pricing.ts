@@ -1,5 +1,5 @@
 import type { ModelPrice } from '@pydantic/genai-prices';
-import { ModelDto, PriceDto } from '../../agents/model/model.dto.js';
+import type { ModelDto, PriceDto } from '../../agents/model/model.dto.js';
 import { toNano } from '../../sessions/model/budget.js';
 import type { MeteredSpend, Price } from '../../sessions/model/events.js';
 import { baseUrlOf } from './provider.js';

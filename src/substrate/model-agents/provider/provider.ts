@@ -1,7 +1,7 @@
 import type { LanguageModelV3, LanguageModelV3CallOptions, SharedV3ProviderOptions } from '@ai-sdk/provider';
 import { isRecord } from '../../../platform/json.js';
 import type { Json } from '../../../sdk/index.js';
-import { ModelDto } from '../../agents/model/model.dto.js';
+import type { ModelDto } from '../../agents/model/model.dto.js';
 
 type Send = (url: URL, init: RequestInit, tokenHeader?: string) => Promise<Response>;
 

@@ -5,7 +5,7 @@ import { RowCaches } from '../../../platform/database/row-caches.js';
 import { Lifecycle } from '../../../platform/lifecycle.js';
 import { Refusal } from '../../../platform/refusal.js';
 import { gauge } from '../../../platform/telemetry/metrics.js';
-import { Change } from '../../admin/change.js';
+import type { Change } from '../../admin/change.js';
 import { DEPLOYMENT } from '../../audit/commands/record-changes.js';
 import type { Authority } from '../model/authority.js';
 import { readOwnIntermediate } from './own-intermediate.js';

@@ -1,7 +1,7 @@
 import 'reflect-metadata';
 import { Pkcs10CertificateRequest, SubjectAlternativeNameExtension, type PublicKey } from '@peculiar/x509';
 import { blocksIn } from '../../../platform/pki/pem.js';
-import { SpiffeId } from '../../../platform/pki/spiffe-id.js';
+import type { SpiffeId } from '../../../platform/pki/spiffe-id.js';
 import { isSoundKey, KEY_RULE } from '../../../platform/pki/verify-certificate.js';
 import { invalidField, Refusal } from '../../../platform/refusal.js';
 

@@ -10,12 +10,12 @@ import {
   KeyUsagesExtension,
   SubjectAlternativeNameExtension,
   SubjectKeyIdentifierExtension,
-  X509Certificate,
   X509CertificateGenerator,
   type PublicKey,
+  type X509Certificate,
 } from '@peculiar/x509';
 import { newKeyPair } from '../../../platform/pki/key-pairs.js';
-import { SpiffeId } from '../../../platform/pki/spiffe-id.js';
+import type { SpiffeId } from '../../../platform/pki/spiffe-id.js';
 
 const ROOT_MS = 10 * 365 * 86_400_000;
 /** For clocks that are behind ours. */

@@ -5,7 +5,7 @@ import { X509Certificate } from '@peculiar/x509';
 import { Database, sql } from '../../../platform/database/database.js';
 import { Keyring } from '../../../platform/keys/keyring.js';
 import { pemOf } from '../../../platform/pki/pem.js';
-import { Change, Changes } from '../../admin/change.js';
+import { Changes, type Change } from '../../admin/change.js';
 import { DEPLOYMENT, type AdminChange } from '../../audit/commands/record-changes.js';
 import { OPERATOR } from '../../identity/model/principal.js';
 import type { Authority } from '../model/authority.js';

@@ -1,13 +1,13 @@
 import { Command, CommandHandler } from '@nestjs/cqrs';
 import { pemOf } from '../../../platform/pki/pem.js';
-import { SpiffeId } from '../../../platform/pki/spiffe-id.js';
-import { Change, Changes } from '../../admin/change.js';
+import type { SpiffeId } from '../../../platform/pki/spiffe-id.js';
+import { Changes, type Change } from '../../admin/change.js';
 import type { Actor } from '../../sessions/model/events.js';
 import { pemBundleOf } from '../bundle-formats.js';
 import { OrgCa } from '../ca/org-ca.js';
 import { keyRequestedBy } from '../ca/signing-request.js';
 import { renewalTimeOf } from '../ca/signing.js';
-import { IssuedDto } from '../model/pki.dto.js';
+import type { IssuedDto } from '../model/pki.dto.js';
 
 /**
  * Signs a CSR, and audits that. `admit` runs first, in the same transaction, and may refuse: what it writes and the

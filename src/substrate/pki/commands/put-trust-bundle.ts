@@ -3,10 +3,10 @@ import { Settings } from '../../../platform/config/settings.js';
 import { pemOf } from '../../../platform/pki/pem.js';
 import { DOMAIN_RULE, isTrustDomain } from '../../../platform/pki/spiffe-id.js';
 import { invalidField } from '../../../platform/refusal.js';
-import { Change, type Saved } from '../../admin/change.js';
+import type { Change, Saved } from '../../admin/change.js';
 import { rootsIn } from '../bundle-formats.js';
 import { PartnerBundle } from '../model/partner-bundle.entity.js';
-import { TrustBundleDto } from '../model/trust-bundle.dto.js';
+import type { TrustBundleDto } from '../model/trust-bundle.dto.js';
 
 /** Creates or replaces a partner's bundle. */
 export class PutTrustBundle extends Command<Saved<PartnerBundle>> {

@@ -1,7 +1,7 @@
 import { IsInt, IsString, Length, Max, Min } from 'class-validator';
 import { SPIFFE_ID_RULE, SpiffeId } from '../../../platform/pki/spiffe-id.js';
 import { Optional, Satisfies } from '../../admin/validation.js';
-import { RootDto } from './trust-bundle.dto.js';
+import type { RootDto } from './trust-bundle.dto.js';
 
 export const MAX_CSR_CHARS = 16 * 1024;
 

@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { z } from 'zod';
 import { throughJson } from '../../../platform/json.js';
 import { invalid, Refusal, violationsOf } from '../../../platform/refusal.js';
-import { Trace } from '../../../platform/telemetry/trace.js';
+import type { Trace } from '../../../platform/telemetry/trace.js';
 import type { CallResult } from '../../../sdk/index.js';
 import { isUnlimited, toAllowance, toUsd } from '../../sessions/model/budget.js';
 import {

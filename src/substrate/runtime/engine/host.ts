@@ -1,5 +1,5 @@
 import type { Limits } from '../../../platform/config/settings.js';
-import { Trace } from '../../../platform/telemetry/trace.js';
+import type { Trace } from '../../../platform/telemetry/trace.js';
 import type { JsonObject, Turn } from '../../../sdk/index.js';
 import type { CapRoom } from '../../sessions/model/budget.js';
 import type { RecordedEvent, SessionEvent } from '../../sessions/model/events.js';

@@ -10,7 +10,7 @@ import type { Outputs } from './outputs.js';
 import { currentStep } from './step-scope.js';
 import type { Steps } from './steps.js';
 import type { Tenure } from './tenure.js';
-import { Timeline } from './timeline.js';
+import type { Timeline } from './timeline.js';
 
 export interface RunParts {
   host: Host;

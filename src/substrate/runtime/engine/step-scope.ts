@@ -1,5 +1,5 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { Trace } from '../../../platform/telemetry/trace.js';
+import type { Trace } from '../../../platform/telemetry/trace.js';
 import type { Tenure } from './tenure.js';
 
 export interface StepScope {

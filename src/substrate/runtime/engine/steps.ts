@@ -1,5 +1,5 @@
 import { throughJson } from '../../../platform/json.js';
-import { Trace } from '../../../platform/telemetry/trace.js';
+import type { Trace } from '../../../platform/telemetry/trace.js';
 import type { Json, Turn } from '../../../sdk/index.js';
 import type { EventData, SessionEvent } from '../../sessions/model/events.js';
 import type { HistoryCut } from '../../sessions/model/history.js';

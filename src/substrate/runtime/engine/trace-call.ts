@@ -1,8 +1,8 @@
-import { Trace } from '../../../platform/telemetry/trace.js';
-import { CallResult } from '../../../sdk/index.js';
+import type { Trace } from '../../../platform/telemetry/trace.js';
+import type { CallResult } from '../../../sdk/index.js';
 import { toUsd } from '../../sessions/model/budget.js';
-import { CallRecord, ToolOutcome } from '../../sessions/model/calls.js';
-import { Session } from '../../sessions/model/session.js';
+import type { CallRecord, ToolOutcome } from '../../sessions/model/calls.js';
+import type { Session } from '../../sessions/model/session.js';
 import { idempotencyKeyOf } from '../../tools/model/tool-table.js';
 
 const ANSWERED = new Set<CallResult['status']>(['completed', 'input_required']);

@@ -1,4 +1,4 @@
-import { Trace } from '../../../platform/telemetry/trace.js';
+import type { Trace } from '../../../platform/telemetry/trace.js';
 import type { CallResult, Content, Reply, Run } from '../../../sdk/index.js';
 import type { MeteredSpend, SessionEvent } from '../../sessions/model/events.js';
 import type { Session } from '../../sessions/model/session.js';

@@ -1,4 +1,4 @@
-import { TraceHeaders } from '../../../platform/telemetry/trace.js';
+import type { TraceHeaders } from '../../../platform/telemetry/trace.js';
 import type { Caller, CallResult, Json, JsonObject } from '../../../sdk/index.js';
 import type { Recorded } from '../../journal/chain.js';
 import type { Allowance, Usage } from './budget.js';

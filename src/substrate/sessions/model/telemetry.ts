@@ -1,5 +1,5 @@
 import { traceIdIn, Trace } from '../../../platform/telemetry/trace.js';
-import { Session } from './session.js';
+import type { Session } from './session.js';
 
 /** What a log line about a session carries. Outside any trace, the run's own id stands in for one. */
 export function idsOf({ tenant, id, trace }: Pick<Session, 'tenant' | 'id' | 'trace'>) {

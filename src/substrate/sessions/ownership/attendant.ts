@@ -9,7 +9,7 @@ import { failure, type SessionEvent } from '../model/events.js';
 import { journalFull } from '../model/intake.js';
 import { dueAt, expiry, nextLook } from '../model/schedule.js';
 import { isTerminal, type Session } from '../model/session.js';
-import { SessionDraft } from '../store/session-draft.js';
+import type { SessionDraft } from '../store/session-draft.js';
 import { SessionStore } from '../store/session-store.js';
 import { Dispatcher } from './dispatcher.js';
 import { OwnerlessCalls } from './ownerless-calls.js';

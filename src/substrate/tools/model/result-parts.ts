@@ -1,4 +1,4 @@
-import { Redactor } from '../../credentials/model/redactor.js';
+import type { Redactor } from '../../credentials/model/redactor.js';
 import { joinText, type StoredPart, textOf } from '../../sessions/model/content.js';
 
 /** Text parts if there are any, and otherwise data as JSON and files by their URLs. */

@@ -1,7 +1,7 @@
 import { DiscoveryService } from '@nestjs/core';
 import type { Queryable } from '../../../platform/database/database.js';
 import type { Author } from '../../../platform/egress/egress.js';
-import { TraceHeaders } from '../../../platform/telemetry/trace.js';
+import type { TraceHeaders } from '../../../platform/telemetry/trace.js';
 import type { Json, JsonObject } from '../../../sdk/index.js';
 import type { CallRecord, ToolOutcome } from '../../sessions/model/calls.js';
 import type { Actor, SessionEvent } from '../../sessions/model/events.js';

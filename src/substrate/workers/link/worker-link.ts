@@ -1,5 +1,5 @@
 import type { ServerDuplexStream } from '@grpc/grpc-js';
-import { SpiffeId } from '../../../platform/pki/spiffe-id.js';
+import type { SpiffeId } from '../../../platform/pki/spiffe-id.js';
 import { log } from '../../../platform/telemetry/log.js';
 import type { Seat } from '../model/crew.js';
 import { encode, keyOfRun, type Batch, type Hello, type ServerMessage, type WorkerMessage } from '../model/wire.js';
