@@ -108,7 +108,7 @@ describe('enrollment', () => {
     expect((await enroll(token, 'x'.repeat(40_000))).status).toBe(413);
     expect((await enroll(token, csr)).body).toMatchObject({
       address,
-      spiffeId: expect.stringMatching(/^spiffe:\/\/acme.example\/node\/[\da-f-]{36}$/),
+      spiffeId: expect.stringMatching(/^spiffe:\/\/acme.example\/node\/enrolled-[\da-f-]{36}$/),
     });
   });
 
