@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { gauge, registry } from '../../src/platform/telemetry/metrics.js';
-import { deployForTest } from '../support/deployment.mjs';
+import { deployForTest } from '../support/suites.mjs';
 
 test('a gauge whose reading throws is left out of a scrape, and the others stay', async () => {
   gauge('broken', 'Throws', () => {

@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { SubjectKeyIdentifierExtension, X509CertificateGenerator } from '@peculiar/x509';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { ClientChain } from '../../src/platform/pki/client-chain.js';
-import { deployForTest } from '../support/deployment.mjs';
+import { deployForTest } from '../support/suites.mjs';
 import { bundleOf, CertifiedCaller, TestCa, trustSettings } from '../support/pki.mjs';
 
 const MINUTE_MS = 60_000;
