@@ -8,7 +8,6 @@ import { Session, fold, evolve } from '../substrate/sessions/model/session.js';
 /** A session's journal in memory. Events pass through JSON, and commit a turn later, as stored ones do. */
 export class MemoryLog implements SessionLog {
   readonly session: Session;
-  readonly bytes = 0;
   /** The `seq` at each commit, which is where a crash could cut the journal off. */
   readonly commits: number[] = [];
   private committing: Promise<void> | undefined;

@@ -2,7 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { Settings } from '../../platform/config/settings.js';
 import { Database, sql } from '../../platform/database/database.js';
 import { RowCaches } from '../../platform/database/row-caches.js';
-import { SpiffeId } from '../../platform/pki/spiffe-id.js';
+import type { SpiffeId } from '../../platform/pki/spiffe-id.js';
 import { Refusal } from '../../platform/refusal.js';
 import { OPERATOR } from '../identity/model/principal.js';
 import type { Actor } from '../sessions/model/events.js';
@@ -16,6 +16,9 @@ export interface WorkerNode {
 const FIND = sql<{ tenantIds: string[]; isRevoked: boolean }>(
   'SELECT tenant_ids AS "tenantIds", revoked_at IS NOT NULL AS "isRevoked" FROM worker_nodes WHERE name = $1',
 );
+
+/** SQL for the scope of a node or of an enrollment token, by name. */
+export const TENANT_NAMES = 'ARRAY(SELECT name FROM tenants WHERE id = ANY (tenant_ids) ORDER BY name)';
 
 /** Marks the ids that enrollment gives, so that one whose record a restore has lost cannot pass for unscoped. */
 export const ENROLLED_PREFIX = 'enrolled-';

@@ -6,14 +6,14 @@ import { QueryBus } from '@nestjs/cqrs';
 import { Settings } from '../../../platform/config/settings.js';
 import { CallerLeft } from '../../../platform/http/attendance.js';
 import { EventStream } from '../../../platform/http/event-stream.js';
-import { sendJson } from '../../../platform/http/problem.filter.js';
+import { sendJson } from '../../../platform/http/send-json.js';
 import type { Admission, AgentAddress } from '../../auth-prologue/model/admission.js';
 import { AdmitCaller } from '../../auth-prologue/queries/admit-caller.js';
 import { IdentifyCaller } from '../../auth-prologue/queries/identify-caller.js';
 import { activatesOurs, EXTENSIONS_HEADER, LEGATION_EXTENSION } from '../../wire/extensions.js';
 import { versionOf, type Version } from '../../wire/version.js';
 import { RequestHandler, type A2aRequest } from '../request-handler.js';
-import { type Fault } from './faults.js';
+import type { Fault } from './faults.js';
 import { Observation } from './observation.js';
 
 /** It may not have passed through Express. */

@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { CommandBus } from '@nestjs/cqrs';
-import { HeldMemory } from '../../../platform/held-memory.js';
 import { Lifecycle } from '../../../platform/lifecycle.js';
+import { HeldMemory } from '../../../platform/limits/held-memory.js';
 import { log } from '../../../platform/telemetry/log.js';
 import { Journal } from '../../journal/journal.js';
 import { PrepareExecution } from '../../runtime/commands/prepare-execution.js';
@@ -81,7 +81,7 @@ export class Runner {
     }
   }
 
-  /** A failed check is made again after the next census. */
+  /** A failed check is made again by the next round of recovery. */
   checkOwnership(id: string): void {
     for (const { writer } of this.owned.get(id) ?? []) writer?.checkOwnership().catch(() => undefined);
   }

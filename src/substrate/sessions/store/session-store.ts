@@ -19,7 +19,7 @@ export interface Loaded {
   past: RecordedEvent[];
 }
 
-export function sessionNotFound(): Refusal {
+function sessionNotFound(): Refusal {
   return new Refusal('not_found', 'There is no such session');
 }
 

@@ -1,0 +1,112 @@
+import { v5 as namedUuid } from 'uuid';
+import { z } from 'zod';
+import { isRecord } from '../../../platform/json.js';
+import { invalid, messageOf, violationsOf } from '../../../platform/refusal.js';
+import type { JsonObject } from '../../../sdk/index.js';
+import type { CallRecord } from '../../../substrate/sessions/model/calls.js';
+import { storeContent, type StoredPart } from '../../../substrate/sessions/model/content.js';
+import type { CallSite } from '../../../substrate/tools/model/tool.js';
+import { MAX_TIMEOUT_MS } from '../../peer-registry/model/peer.dto.js';
+import { delegationMetadata } from '../../wire/federation.js';
+import { toWirePart } from '../../wire/parts.js';
+import type { WireMessage } from '../../wire/shapes.js';
+
+/** What is journaled before anything is sent. The message is built from it alone, so a resend is the same message. */
+export interface DelegationRequest {
+  messageId: string;
+  parts: StoredPart[];
+  taskId?: string;
+  contextId?: string;
+  skill?: string;
+  metadata?: JsonObject;
+  timeoutMs?: number;
+  path: string[];
+  /** Our own id for the context, which stays the same even if the peer gives it another. */
+  affinity: string;
+  /** The question that this message answers, if this session heard it. */
+  question?: string;
+  /** The task is one that this session has had a result of. */
+  isOurs?: boolean;
+}
+
+const ARGUMENTS = z.strictObject({
+  message: z.unknown().transform((content, context) => {
+    try {
+      const parts = storeContent(content);
+      if (parts.length === 0) context.addIssue('must have at least one part');
+      return parts;
+    } catch (error) {
+      context.addIssue(messageOf(error));
+      return z.NEVER;
+    }
+  }),
+  taskId: z.string().min(1).max(1024).optional(),
+  contextId: z.string().min(1).max(1024).optional(),
+  skill: z.string().min(1).max(1024).optional(),
+  metadata: z.custom<JsonObject>(isRecord, 'must be an object').optional(),
+  timeoutMs: z.number().positive().max(MAX_TIMEOUT_MS).optional(),
+});
+
+/** Internal ids go into it, so two callers never share a context at a peer, and the peer learns none of them. */
+function derivedContext({ tenantId, caller, agent }: CallSite, contextId: string): string {
+  return namedUuid(Buffer.from(`${caller.id}/${agent}/${contextId}`), tenantId);
+}
+
+export function prepareRequest(
+  args: unknown,
+  site: CallSite,
+  earlier: CallRecord[],
+  ownMark: string,
+): DelegationRequest {
+  const parsed = ARGUMENTS.safeParse(args);
+  if (!parsed.success) throw invalid(violationsOf(parsed.error));
+  const { message: parts, taskId, contextId: chosen, skill, metadata, timeoutMs } = parsed.data;
+  const request = {
+    messageId: site.idempotencyKey,
+    parts,
+    skill,
+    metadata,
+    timeoutMs,
+    path: [...site.lineage, ownMark],
+  };
+  const own = derivedContext(site, site.contextId);
+  const affinityOf = (call: CallRecord | undefined) =>
+    (call?.request as DelegationRequest | undefined)?.affinity ?? own;
+
+  if (taskId !== undefined) {
+    // For a task of another session we name no context, and the peer takes it from the task.
+    const continued = earlier.findLast(({ result }) => result?.taskId === taskId);
+    const asked = continued?.result;
+    return {
+      ...request,
+      taskId,
+      contextId: asked?.contextId,
+      question: asked?.prompt,
+      isOurs: asked !== undefined,
+      affinity: affinityOf(continued),
+    };
+  }
+  if (chosen === undefined || chosen === own) return { ...request, contextId: own, affinity: own };
+  const naming = earlier.find(({ result }) => result?.contextId === chosen);
+  const contextId = naming ? chosen : derivedContext(site, chosen);
+  return { ...request, contextId, affinity: naming ? affinityOf(naming) : contextId };
+}
+
+export function messageFor(
+  { messageId, parts, taskId, contextId, skill, metadata: given, path }: DelegationRequest,
+  { allowance }: CallRecord,
+): WireMessage {
+  const metadata = {
+    ...given,
+    ...(skill !== undefined && { skill }),
+    ...(taskId === undefined && delegationMetadata(allowance, path, given)),
+  };
+  return {
+    messageId,
+    role: 'ROLE_USER',
+    parts: parts.map(toWirePart),
+    taskId,
+    contextId,
+    metadata: Object.keys(metadata).length > 0 ? metadata : undefined,
+  };
+}
