@@ -1,7 +1,7 @@
 import { request } from 'undici';
 import { loadSettings } from '../platform/config/load-settings.js';
 import { adminToken } from '../platform/config/secrets.js';
-import { Settings } from '../platform/config/settings.js';
+import type { Settings } from '../platform/config/settings.js';
 import { lockHolder } from '../platform/database/data-dir-lock.js';
 import { isRecord } from '../platform/json.js';
 import { invalidField, messageOf, Refusal } from '../platform/refusal.js';

@@ -1,4 +1,4 @@
-import { KeyDto } from '../substrate/keys/keys.dto.js';
+import type { KeyDto } from '../substrate/keys/keys.dto.js';
 import { Api, type ApiOptions } from './api.js';
 import { printJson, printTable } from './print.js';
 

@@ -1,4 +1,4 @@
-import { Probe } from '../a2a/wire/probe.js';
+import type { Probe } from '../a2a/wire/probe.js';
 import { Refusal } from '../platform/refusal.js';
 import { printJson, printTable } from './print.js';
 import { type TargetOptions, withAgent } from './target.js';

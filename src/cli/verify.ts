@@ -5,7 +5,7 @@ import { loadSettings } from '../platform/config/load-settings.js';
 import { adminToken } from '../platform/config/secrets.js';
 import { lockHolder } from '../platform/database/data-dir-lock.js';
 import { Refusal } from '../platform/refusal.js';
-import { VerifyJournal, Verification } from '../substrate/sessions/queries/verify-journal.js';
+import { VerifyJournal, type Verification } from '../substrate/sessions/queries/verify-journal.js';
 import { Api } from './api.js';
 import { withApplication } from './application.js';
 import { printJson, printable } from './print.js';

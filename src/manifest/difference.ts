@@ -1,5 +1,5 @@
 import { isRecord } from '../platform/json.js';
-import { ManagedRow } from '../substrate/admin/managed-row.js';
+import type { ManagedRow } from '../substrate/admin/managed-row.js';
 
 /** Columns whose change is shown, but not their values. */
 const SECRETS = { secretHash: 'secret', previousSecretHash: 'previousSecret', sealed: 'secret' };

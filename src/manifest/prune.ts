@@ -1,5 +1,5 @@
-import { CommandBus } from '@nestjs/cqrs';
-import { Change } from '../substrate/admin/change.js';
+import type { CommandBus } from '@nestjs/cqrs';
+import type { Change } from '../substrate/admin/change.js';
 import { ANY_SESSION, DeleteTenant } from '../substrate/identity/commands/delete-tenant.js';
 import { Tenant } from '../substrate/identity/model/tenant.entity.js';
 import { COLLECTIONS, type TenantDeclaration } from './tenant-declaration.js';

@@ -1,8 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
-import { CommandBus } from '@nestjs/cqrs';
+import type { CommandBus } from '@nestjs/cqrs';
 import { invalidField, messageOf } from '../platform/refusal.js';
-import { Change } from '../substrate/admin/change.js';
+import type { Change } from '../substrate/admin/change.js';
 import { parseBody } from '../substrate/admin/validation.js';
 import { PutTrustBundle } from '../substrate/pki/commands/put-trust-bundle.js';
 import { PartnerBundle } from '../substrate/pki/model/partner-bundle.entity.js';

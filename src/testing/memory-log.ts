@@ -1,9 +1,9 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { throughJson } from '../platform/json.js';
-import { Stream } from '../substrate/journal/chain.js';
-import { RecordedEvent, SessionEvent } from '../substrate/sessions/model/events.js';
-import { SessionLog } from '../substrate/sessions/model/session-log.js';
-import { Session, fold, evolve } from '../substrate/sessions/model/session.js';
+import type { Stream } from '../substrate/journal/chain.js';
+import type { RecordedEvent, SessionEvent } from '../substrate/sessions/model/events.js';
+import type { SessionLog } from '../substrate/sessions/model/session-log.js';
+import { type Session, fold, evolve } from '../substrate/sessions/model/session.js';
 
 /** A session's journal in memory. Events pass through JSON, and commit a turn later, as stored ones do. */
 export class MemoryLog implements SessionLog {

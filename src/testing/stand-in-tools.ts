@@ -1,7 +1,7 @@
 import { toNano } from '../substrate/sessions/model/budget.js';
 import { storeContent } from '../substrate/sessions/model/content.js';
 import { ToolTable } from '../substrate/tools/model/tool-table.js';
-import { ToolNamespace } from '../substrate/tools/model/tool.js';
+import type { ToolNamespace } from '../substrate/tools/model/tool.js';
 import type { TestOptions, TestResult } from './types.js';
 
 /** Tools that answer as the test says, and note each call in `calls`. */

@@ -234,6 +234,8 @@ describe('scope', () => {
     expect(await renew((await signingRequest('spiffe://acme.example/node/unscoped')).csr)).toContain(
       'asks for another identity',
     );
+    for (let count = 1; count < 60; count++) await renew('Not a CSR');
+    expect(await renew('Not a CSR')).toContain("60 a minute (a worker's renewals)");
   });
 });
 

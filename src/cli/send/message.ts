@@ -2,10 +2,10 @@ import { readFile, stat } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { text as readAll } from 'node:stream/consumers';
 import { lookup } from 'mime-types';
-import { Limits, citeLimit } from '../../platform/config/settings.js';
+import { type Limits, citeLimit } from '../../platform/config/settings.js';
 import { Refusal, invalidField, messageOf } from '../../platform/refusal.js';
-import { Json } from '../../sdk/index.js';
-import { StoredPart } from '../../substrate/sessions/model/content.js';
+import type { Json } from '../../sdk/index.js';
+import type { StoredPart } from '../../substrate/sessions/model/content.js';
 import { printable } from '../print.js';
 
 export interface MessageOptions {

@@ -1,17 +1,17 @@
 import { createInterface } from 'node:readline';
-import { Outgoing } from '../../a2a/delegation/direct/direct-agent.js';
-import { RemoteTask } from '../../a2a/delegation/remote-task.js';
+import { RemoteTask } from '../../a2a/delegation/call/remote-task.js';
+import type { Outgoing } from '../../a2a/delegation/direct/direct-agent.js';
 import { toWirePart } from '../../a2a/wire/parts.js';
 import { claimIn } from '../../a2a/wire/peer-claim.js';
 import { loadSettings } from '../../platform/config/load-settings.js';
 import { invalidField } from '../../platform/refusal.js';
 import { unlessAborted } from '../../platform/time.js';
-import { Allowance, toAllowance, toUsd } from '../../substrate/sessions/model/budget.js';
+import { type Allowance, toAllowance, toUsd } from '../../substrate/sessions/model/budget.js';
 import { joinText } from '../../substrate/sessions/model/content.js';
 import { EXIT } from '../exit-codes.js';
 import { printable, printJson, dollars } from '../print.js';
-import { TargetOptions, withAgent } from '../target.js';
-import { MessageOptions, partsOf } from './message.js';
+import { type TargetOptions, withAgent } from '../target.js';
+import { type MessageOptions, partsOf } from './message.js';
 import { Transcript, saveFiles } from './transcript.js';
 
 export interface SendOptions extends TargetOptions, MessageOptions {

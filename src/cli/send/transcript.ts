@@ -1,10 +1,10 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join, parse } from 'node:path';
 import { extension } from 'mime-types';
-import { RemoteTask } from '../../a2a/delegation/remote-task.js';
-import { PeerFrame } from '../../a2a/wire/peer-replies.js';
+import type { RemoteTask } from '../../a2a/delegation/call/remote-task.js';
+import type { PeerFrame } from '../../a2a/wire/peer-replies.js';
 import { invalidField, messageOf } from '../../platform/refusal.js';
-import { StoredPart, mediaTypeOf } from '../../substrate/sessions/model/content.js';
+import { type StoredPart, mediaTypeOf } from '../../substrate/sessions/model/content.js';
 import { printableLines } from '../print.js';
 
 /** Prints a task as it unfolds: what the agent produces on standard output, and what it says of its work on standard error. */

@@ -73,8 +73,10 @@ export class MutualTlsListeners implements OnModuleDestroy {
   }
 
   private async recheckAll(): Promise<void> {
-    for (const { recheck, openedAt, socket } of [...this.connections]) {
+    // First, because a recheck fails while the database is away.
+    for (const { recheck, openedAt, socket } of this.connections)
       if (!recheck && Date.now() > openedAt + STRANGER_MS) socket.destroy();
+    for (const { recheck, socket } of [...this.connections]) {
       await recheck?.().catch((error: unknown) => {
         if (!(error instanceof Refusal)) throw error;
         log.info({ reason: error.message }, 'cut off a connection');

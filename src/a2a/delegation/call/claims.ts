@@ -1,16 +1,4 @@
 import { Injectable } from '@nestjs/common';
-<<<<<<< HEAD:src/a2a/delegation/claims.ts
-import { NO_USAGE } from '../../substrate/sessions/model/budget.js';
-import type { Claim } from '../../substrate/sessions/model/events.js';
-import type { ToolCall } from '../../substrate/tools/model/tool.js';
-import { wireUsage } from '../wire/federation.js';
-import { type PeerClaim, REMOTE_USAGE } from '../wire/peer-claim.js';
-import { artifactDigest, isReceiptFor } from '../wire/receipt.js';
-import { asPeerFailure } from './client/failures.js';
-import type { KnownCard } from './client/known-card.js';
-import { PeerKeys } from './client/peer-keys.js';
-import type { PeerLink } from './client/peer-link.js';
-=======
 import { NO_USAGE } from '../../../substrate/sessions/model/budget.js';
 import type { Claim } from '../../../substrate/sessions/model/events.js';
 import type { ToolCall } from '../../../substrate/tools/model/tool.js';
@@ -21,7 +9,6 @@ import { asPeerFailure } from '../client/failures.js';
 import type { KnownCard } from '../client/known-card.js';
 import { PeerKeys } from '../client/peer-keys.js';
 import type { PeerLink } from '../client/peer-link.js';
->>>>>>> read:src/a2a/delegation/call/claims.ts
 import type { RemoteTask } from './remote-task.js';
 import type { DelegationRequest } from './request.js';
 

@@ -1,9 +1,9 @@
 import { A2A_PROTOCOL_VERSION, A2A_VERSION_HEADER } from '@a2a-js/sdk';
-import { PeerFederation, federationOf } from '../../wire/extensions.js';
-import { PeerInterface, readPeerCard } from '../../wire/peer-card.js';
+import { type PeerFederation, federationOf } from '../../wire/extensions.js';
+import { type PeerInterface, readPeerCard } from '../../wire/peer-card.js';
 import { PeerFailure } from '../../wire/peer-failure.js';
-import { Probe, probeOf } from '../../wire/probe.js';
-import { PeerLink } from './peer-link.js';
+import { type Probe, probeOf } from '../../wire/probe.js';
+import type { PeerLink } from './peer-link.js';
 
 export const CARD_BOUNDS = { timeoutMs: 10_000, maxBytes: 1024 * 1024 };
 export const CARD_REQUEST = {

@@ -1,11 +1,11 @@
 import type { CommandBus, QueryBus } from '@nestjs/cqrs';
-import { MutualTls } from '../../../platform/pki/trust.js';
+import type { MutualTls } from '../../../platform/pki/trust.js';
 import {
-  FetchOptions,
-  Fetched,
+  type FetchOptions,
+  type Fetched,
   FetchWithCredential,
 } from '../../../substrate/credentials/commands/fetch-with-credential.js';
-import { Authorisation, Authorise } from '../../../substrate/credentials/queries/authorise.js';
+import { type Authorisation, Authorise } from '../../../substrate/credentials/queries/authorise.js';
 import { GetMutualTls } from '../../../substrate/pki/queries/get-mutual-tls.js';
 
 /** How a link gets out, and what it presents there. */

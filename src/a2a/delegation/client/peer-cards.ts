@@ -5,7 +5,7 @@ import { LRUCache } from 'lru-cache';
 import { RecordProbe } from '../../peer-registry/commands/record-probe.js';
 import { signedPartOf } from '../../wire/card-signature.js';
 import { PeerFailure } from '../../wire/peer-failure.js';
-import { type Probe } from '../../wire/probe.js';
+import type { Probe } from '../../wire/probe.js';
 import { asPeerFailure } from './failures.js';
 import { KnownCard, CARD_REQUEST, CARD_BOUNDS, knownCardOf } from './known-card.js';
 import { PeerKeys } from './peer-keys.js';

@@ -2,14 +2,14 @@ import { createParser } from 'eventsource-parser';
 import { citeLimit, type Limits } from '../../../platform/config/settings.js';
 import { isRecord, measureJson } from '../../../platform/json.js';
 import type { MutualTls } from '../../../platform/pki/trust.js';
-import { type FetchOptions } from '../../../substrate/credentials/commands/fetch-with-credential.js';
+import type { FetchOptions } from '../../../substrate/credentials/commands/fetch-with-credential.js';
 import { Redactor } from '../../../substrate/credentials/model/redactor.js';
-import { type Authorisation } from '../../../substrate/credentials/queries/authorise.js';
+import type { Authorisation } from '../../../substrate/credentials/queries/authorise.js';
 import { clipText } from '../../../substrate/tools/model/clip.js';
 import type { Peer } from '../../peer-registry/model/peer.entity.js';
 import { invalidResponse, PeerFailure } from '../../wire/peer-failure.js';
 import { httpFailure } from './failures.js';
-import { PeerAccess } from './peer-access.js';
+import type { PeerAccess } from './peer-access.js';
 
 /** A reply wraps what it repeats of a request in a few more levels. */
 const ENVELOPE_DEPTH = 8;

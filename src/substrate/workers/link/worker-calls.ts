@@ -7,6 +7,7 @@ import { retryThroughOutages } from '../../../platform/database/outage.js';
 import { disclose, INTERNAL_ERROR } from '../../../platform/disclose.js';
 import { GRPC_STATUS } from '../../../platform/grpc-status.js';
 import { Lifecycle, shuttingDown } from '../../../platform/lifecycle.js';
+import { RateLimiter } from '../../../platform/limits/rate-limiter.js';
 import type { ClientConnection } from '../../../platform/pki/client-connection.js';
 import { certificatesIn } from '../../../platform/pki/pem.js';
 import type { SpiffeId } from '../../../platform/pki/spiffe-id.js';
@@ -21,6 +22,9 @@ import { WorkerPool } from '../worker-pool.js';
 import { WorkerLink, type WorkStream } from './worker-link.js';
 
 const name = z.string().regex(ID_PATTERN, ID_RULE);
+/** Each is an admin change. The shortest certificates need half as many. */
+const RENEWALS_A_MINUTE = 60;
+
 const HELLO = z.object(
   {
     offers: z
@@ -52,6 +56,8 @@ export function statusFor(error: unknown): Pick<StatusObject, 'code' | 'details'
 export class WorkerCalls {
   readonly maxMessageBytes: number;
   private readonly open = new Map<WorkStream, { link: WorkerLink; connection: ClientConnection }>();
+
+  private readonly renewals = new RateLimiter();
 
   constructor(
     private readonly nodes: Nodes,
@@ -116,6 +122,7 @@ export class WorkerCalls {
     const node = await this.nodes.admit(id);
     // Otherwise a certificate that was given out once would last for ever.
     if (!node.tenantIds) throw new Refusal('forbidden', 'Only an enrolled worker can renew its own certificate');
+    await this.renewals.admit(node.name, RENEWALS_A_MINUTE, "a worker's renewals");
     if (csr.length > MAX_CSR_CHARS) throw invalidField('csr', `is longer than the limit of ${MAX_CSR_CHARS}`);
     const { certificate, bundle, renewAt } = await this.commands.execute(
       new IssueCertificate(actorOfNode(node.name), { id, csr }),
