@@ -1,4 +1,4 @@
-import { Controller, Get, Module, Res } from '@nestjs/common';
+import { Controller, Get, Module, type NestModule, Res } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
 import { ApiExcludeController } from '@nestjs/swagger';
 import express, { type Express, type Response } from 'express';
@@ -29,7 +29,7 @@ class SchemaController {
 
 /** Serves what the build made: the console, which uses the public API like any client, and the file's schema. */
 @Module({ controllers: [SchemaController] })
-export class ConsoleModule {
+export class ConsoleModule implements NestModule {
   constructor(private readonly host: HttpAdapterHost) {}
 
   configure(): void {

@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { bundleCli } from './bundle-cli.mjs';
 import { postgresBinaries, startPostgres } from './postgres.mjs';
 
 /** The suites that are skipped by the named guard of `suites.mjs`. */
@@ -15,6 +16,7 @@ function suitesUnder(guard) {
 }
 
 export default async function setup() {
+  process.env.TEST_CLI ??= await bundleCli();
   const hasBinaries = Boolean(postgresBinaries()) && !process.env.TEST_EMBEDDED;
   if (!hasBinaries && process.env.REQUIRE_POSTGRES)
     throw new Error('REQUIRE_POSTGRES is set, but initdb and pg_ctl were not found');
