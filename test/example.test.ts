@@ -17,7 +17,7 @@ async function startExample(deployment, settings = {}) {
   };
   const server = new Process([join(ROOT, 'scripts/start.mjs')], { env, cwd: deployment.directory });
   onTestFinished(() => server.kill('SIGTERM'));
-  await server.printed('The admin API is described');
+  await server.printed('The console is at');
   const play = async (file, terms) => {
     const client = new Process([join(ROOT, 'examples/client.mjs'), file, terms], { env, cwd: deployment.directory });
     await client.exited;
