@@ -7,9 +7,9 @@ import type { Problems } from './tenant-declaration.js';
 const MAX_DEPTH = 64;
 const REFERENCE = /\$\$\{|\$\{(?:([A-Za-z_]\w*)(?::-([^}]*))?\})?/g;
 
-/** YAML forbids them, and editors write them. A tab that follows spaces is a text's own, and stays. */
+/** YAML forbids them, and editors write them. Among lines indented with spaces a tab has no sure width, so the parser refuses it. */
 function withoutTabIndents(text: string): string {
-  return text.replace(/^\t+/gm, (tabs) => '  '.repeat(tabs.length));
+  return /^ +[^\s#]/m.test(text) ? text : text.replace(/^\t+/gm, (tabs) => '  '.repeat(tabs.length));
 }
 
 /** The file's text, parsed, and able to say which line a key is on. JSON is read as the YAML that it is. */

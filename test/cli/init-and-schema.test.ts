@@ -85,6 +85,12 @@ describe('the file', () => {
     expect((await SourceFile.read(path)).content({}, new Problems())).toEqual(parse(text));
   });
 
+  it('refuses one tab among spaces, by name', async () => {
+    const path = join(scratch(), 'legation.yaml');
+    writeFileSync(path, STARTER.replace('        secret:', '\tsecret:'));
+    await expect(SourceFile.read(path)).rejects.toThrow(':9: Tabs are not allowed as indentation');
+  });
+
   it.each([
     [{ agnets: {} }, 'agnets: is not a known key; did you mean agents?'],
     [{ mcp_servers: {} }, 'mcp_servers: is not a known key; did you mean mcpServers?'],

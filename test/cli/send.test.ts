@@ -4,6 +4,7 @@ import { afterAll, describe, expect, it, onTestFinished } from 'vitest';
 import { stateOf } from '../support/caller.mjs';
 import { chunk, done, startMockPeer, statusUpdate, task } from '../support/mock-peer.mjs';
 import { freePort } from '../support/net.mjs';
+import { startSdkPeer } from '../support/sdk-peers.mjs';
 import { CLI, Process } from '../support/server.mjs';
 import { deployForFile } from '../support/suites.mjs';
 
@@ -160,6 +161,30 @@ describe('legation send, to any agent', () => {
       stdout: '',
       stderr: `Sold out\nTask ${TAMED}: failed\n`,
     });
+  });
+
+  it.each([
+    ['1.0', 'GRPC', true],
+    ['1.0', 'JSONRPC', false],
+    ['0.3', 'HTTP+JSON', true],
+  ])("answers a question of the official server's, over %s and %s", async (version, binding, streaming) => {
+    const agent = async ({ text, isAnswer, emit, setStatus }) => {
+      if (!isAnswer) return setStatus('INPUT_REQUIRED', 'Colour?');
+      await new Promise((resolve) => setTimeout(resolve, 400));
+      emit(`${text} it is`);
+      setStatus('COMPLETED');
+    };
+    const peer = await startSdkPeer({ version, binding, agent, streaming });
+    onTestFinished(peer.close);
+    const paused = JSON.parse((await legation(['send', peer.cardUrl, 'Hi', '--json'])).stdout);
+    for (const [args, input] of [
+      [['Hi'], 'Green\n'],
+      [['--task', paused.id, 'Green'], ''],
+    ])
+      expect(await legation(['send', peer.cardUrl, ...args], { input })).toMatchObject({
+        code: 0,
+        stdout: 'Green it is\n',
+      });
   });
 
   it('prints an answer that is a message, or only a closing status', async () => {

@@ -9,7 +9,7 @@ const LIMIT = 16 * 1024 * 1024;
 const deployment = await deployForFile({
   env: {
     NODE_OPTIONS: '--max-old-space-size=256',
-    LEGATION_SLOW_SENDER_SECONDS: '2',
+    LEGATION_SLOW_SENDER_SECONDS: '4',
     LEGATION_SLOW_READER_SECONDS: '1',
     LEGATION_REPLICA_TIMEOUT_SECONDS: '60',
   },
@@ -100,7 +100,8 @@ onPostgres('with a heap of 256 MB, a body', () => {
   });
 
   it('among twelve at the limit at once is served or told to try again, and one at least is served', async () => {
-    const outcomes = await Promise.all(Array.from({ length: 12 }, () => outcomeOf(textOfSize(LIMIT))));
+    const body = Buffer.from(textOfSize(LIMIT));
+    const outcomes = await Promise.all(Array.from({ length: 12 }, () => outcomeOf(body)));
     expect([...new Set(outcomes)].sort()).toEqual([expect.stringMatching(/^503 .*HELD_BYTES/), 'COMPLETED']);
   });
 
@@ -168,12 +169,24 @@ describe('a connection', () => {
     expect(await count()).toBe(before);
   });
 
+  it('is not blamed for a time in which the server was frozen', async () => {
+    const body = textOfSize(200_000);
+    const { socket, closed } = await dial(
+      headOf(body.length).replace('Host: x', '$&\r\nConnection: close') + body.slice(0, 1000),
+    );
+    await echo.send('By now the first part has been read');
+    server.process.child.kill('SIGSTOP');
+    socket.write(body.slice(1000));
+    await sleep(4500).finally(() => server.process.child.kill('SIGCONT'));
+    expect(await closed).toMatch(/^HTTP\/1.1 200/);
+  });
+
   it('that is slow but steady is served, and may then idle', async () => {
     const body = textOfSize(8 * 20_000);
     const { socket, closed } = await dial(headOf(body.length));
     for (let start = 0; start < body.length; start += 20_000)
-      await sleep(350).then(() => socket.write(body.slice(start, start + 20_000)));
-    await sleep(3500);
+      await sleep(650).then(() => socket.write(body.slice(start, start + 20_000)));
+    await sleep(5500);
     socket.write('GET /health/live HTTP/1.1\r\nHost: x\r\nConnection: close\r\n\r\n');
     expect((await closed).match(/HTTP\/1.1 \d+/g)).toEqual(['HTTP/1.1 200', 'HTTP/1.1 200']);
   });

@@ -4,8 +4,8 @@ import { build } from 'esbuild';
 
 const ROOT = join(import.meta.dirname, '../..');
 
-/** They find files beside their code. */
-const UNBUNDLED = ['esbuild', 'swagger-ui-dist', '@electric-sql/*', '@opentelemetry/sdk-node'];
+/** They find files beside their code, or must be one copy. */
+const UNBUNDLED = ['esbuild', 'swagger-ui-dist', '@electric-sql/*', '@opentelemetry/*'];
 /** Nest asks for these only when they are used. */
 const ABSENT = [
   ...['microservices', 'websockets', 'mongoose', 'sequelize', 'axios'].map((name) => `@nestjs/${name}`),

@@ -70,19 +70,23 @@ export class RequestBody {
   /** Ends the read, as an error of the stream, when the sender is too slow or there is no room for more. */
   private watch(request: IncomingMessage): () => void {
     const { response, limits, memory } = this;
-    const timer = setTimeout(() => {
+    const refuse = () => {
       response.setHeader('connection', 'close');
       const limit = citeLimit(limits, 'slowSenderSeconds');
       request.emit(
         'error',
         new Refusal('too_slow', `The request body stalled for more seconds than the limit of ${limit}`),
       );
-    }, limits.slowSenderSeconds * 1000);
+    };
+    // Sockets are read once more first, because it may be this process that has stalled.
+    let verdict: NodeJS.Immediate | undefined;
+    const timer = setTimeout(() => (verdict = setImmediate(refuse)), limits.slowSenderSeconds * 1000);
     let stride = 0;
     const onData = ({ length }: Buffer) => {
       if ((stride += length) >= STRIDE_BYTES) {
         stride = 0;
         timer.refresh();
+        clearImmediate(verdict);
       }
       try {
         memory.claim(length, limits);
@@ -93,6 +97,7 @@ export class RequestBody {
     request.on('data', onData);
     return () => {
       clearTimeout(timer);
+      clearImmediate(verdict);
       request.off('data', onData);
     };
   }

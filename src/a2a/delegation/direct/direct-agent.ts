@@ -10,6 +10,7 @@ import { type Allowance, budgetView } from '../../../substrate/sessions/model/bu
 import type { StoredPart } from '../../../substrate/sessions/model/content.js';
 import { toWirePart } from '../../wire/parts.js';
 import { invalidResponse } from '../../wire/peer-failure.js';
+import { PeerFrame } from '../../wire/peer-replies.js';
 import type { Probe } from '../../wire/probe.js';
 import type { WireMessage } from '../../wire/shapes.js';
 import type { RemoteTask } from '../call/remote-task.js';
@@ -24,6 +25,7 @@ const WELL_KNOWN = '/.well-known/agent-card.json';
 const EVERYWHERE = AllowList.parse('0.0.0.0/0,::/0');
 const POLL_MS = { first: 100, most: 2000 };
 const CANCEL_MS = 5000;
+const STALE_MS = 2000;
 const REQUEST_MS = 24 * 60 * 60_000;
 /** A task that is under way is asked after again for this long, such as while its server restarts. */
 const PATIENCE_MS = 60_000;
@@ -99,8 +101,7 @@ export class DirectAgent {
     const request: PeerRequest = this.client.streaming
       ? { method: 'SendStreamingMessage', params: { message } }
       : { method: 'SendMessage', params: { message, configuration: { returnImmediately: true } } };
-    const asked = task.isInterrupted ? JSON.stringify(task.status) : undefined;
-    let hasMoved = asked === undefined;
+    const isOldQuestion = taskId === undefined ? () => false : oldQuestionOf(task);
     let heardAt: number | undefined;
 
     for (let next: PeerRequest = request, delay = POLL_MS.first; ; delay = Math.min(delay * 1.5, POLL_MS.most)) {
@@ -110,10 +111,9 @@ export class DirectAgent {
           task.absorb(frame);
           if (frame.kind === 'message' && (task.id === undefined || next.method === 'SendMessage'))
             task.completeWithMessage();
-          // A reply may open with the question that has just been answered.
-          hasMoved ||= frame.kind === 'status' || JSON.stringify(task.status) !== asked || next !== request;
-          if (hasMoved) yield frame;
-          if (hasMoved && task.callStatus !== 'pending') return;
+          const isOld = isOldQuestion(frame);
+          if (!isOld || frame.kind === 'artifact') yield frame;
+          if (!isOld && task.callStatus !== 'pending') return;
         }
       } catch (error) {
         const isPatient = heardAt !== undefined && (next === request || Date.now() < heardAt + PATIENCE_MS);
@@ -132,4 +132,16 @@ export class DirectAgent {
     for await (const frame of this.client.call({ method: 'CancelTask', params: { id: task.id } }, bounds))
       task.absorb(frame);
   }
+}
+
+/** For a moment after an answer, a task may still show the question that it answers. */
+function oldQuestionOf(task: RemoteTask): (frame: PeerFrame) => boolean {
+  let asked = task.isInterrupted ? JSON.stringify(task.status) : undefined;
+  let until = Date.now() + STALE_MS;
+  return (frame) => {
+    const shown = JSON.stringify(task.status);
+    asked ??= shown;
+    if (frame.kind === 'status' || !task.isInterrupted || shown !== asked) until = 0;
+    return until > 0 && (frame.kind !== 'task' || Date.now() < until);
+  };
 }
