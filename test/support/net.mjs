@@ -3,10 +3,15 @@ import { createServer as createHttpServer } from 'node:http';
 import { createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 
+const BAND_PORTS = 4000;
+/** A port is free until its server starts, so each test worker has a band of its own, and goes through it in turn. */
+const BAND_START = 12_000 + (Number(process.env.VITEST_POOL_ID ?? 0) % 5) * BAND_PORTS;
+let turn = Math.floor(Math.random() * BAND_PORTS);
+
 /** Below the ephemeral range, so that no outgoing connection takes it while its server is restarting. */
 export async function freePort() {
   for (;;) {
-    const port = 12_000 + Math.floor(Math.random() * 20_000);
+    const port = BAND_START + (turn++ % BAND_PORTS);
     const server = createServer().listen(port, '127.0.0.1');
     try {
       await once(server, 'listening');
