@@ -30,11 +30,14 @@ export async function withAgent<T>(
   const [, tenant, agent] = /^([a-z0-9-]+)\/([a-z0-9-]+)$/.exec(name) ?? [];
   let revoke: (() => Promise<unknown>) | undefined;
   let url: URL;
-  let token = options.token || process.env.LEGATION_TOKEN;
+  let token: string | undefined;
+  let ownEndpoint: string | undefined;
 
   if (tenant && agent) {
-    const base = Api.address(options);
-    url = new URL(`${base}/a2a/${tenant}/${agent}/.well-known/agent-card.json`);
+    // Our own server's card has its public address, which may not be the one that we reach it at.
+    ownEndpoint = `${Api.address(options)}/a2a/${tenant}/${agent}`;
+    url = new URL(`${ownEndpoint}/.well-known/agent-card.json`);
+    token = options.token || process.env.LEGATION_TOKEN;
     if (!token) ({ token, revoke } = await mint(Api.open(options), tenant, options.client));
   } else {
     url = httpUrl(name, 'The agent', ', or tenant/agent on your own server');
@@ -43,12 +46,10 @@ export async function withAgent<T>(
       options.token ||
       (options.client ? await trade(url, options.client, options.tokenUrl) : process.env.LEGATION_SEND_TOKEN);
   }
-  if (token) Object.assign(credentials, Object.fromEntries([parseHeader(`authorization: Bearer ${token}`)]));
+  if (token) credentials.authorization = parseHeader(`authorization: Bearer ${token}`)[1];
 
   try {
-    // Our own server's card has its public address, which may not be the one that we reach it at.
-    const own = tenant && agent ? url.href.replace('/.well-known/agent-card.json', '') : undefined;
-    return await work(await DirectAgent.reach({ url, endpoint: endpoint ?? own, credentials }, limits));
+    return await work(await DirectAgent.reach({ url, endpoint: endpoint ?? ownEndpoint, credentials }, limits));
   } catch (error) {
     const failure = asPeerFailure(error);
     if (!failure) throw error;

@@ -31,7 +31,7 @@ export class HttpFront {
     };
   }
 
-  /** For the busiest routes: Express and Nest's pipeline would add a third to their cost. */
+  /** For the busiest routes, which need nothing of Express or of Nest's pipeline and would pay for both. */
   addShortcut(shortcut: Shortcut): void {
     this.shortcuts.push(shortcut);
   }

@@ -121,7 +121,7 @@ export function isAtRest(session: Session): boolean {
 export function fold(stream: Stream, [first, ...rest]: readonly RecordedEvent[]): Session {
   if (first?.type !== 'session.accepted') throw new Error('A session must begin with session.accepted');
   const { data } = first;
-  // Every member is named, so that all sessions have one shape. A spread here costs a tenth of a whole send.
+  // Every member is named, so that all sessions have one shape. A spread here is slow, and every send folds twice.
   const session: Whole<Session> = {
     tenant: data.tenant,
     agent: data.agent,
